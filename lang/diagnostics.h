@@ -1,0 +1,20 @@
+/* Messages about a script: FILE:LINE:COL, the line, and a caret. */
+#pragma once
+
+#include "lang/source.h"
+
+#include <glib.h>
+
+struct diagnostics {
+    GString *text; /* what has been reported; the owner prints it */
+    unsigned errors;
+    bool hide_warnings;       /* -w */
+    bool warnings_are_errors; /* -W */
+};
+
+void report_error(struct diagnostics *diagnostics, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void report_warning(struct diagnostics *diagnostics, struct location where, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
+/* These two add to the message before them: a second place, and advice. */
+void report_note(struct diagnostics *diagnostics, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void report_help(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);

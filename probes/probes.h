@@ -1,0 +1,43 @@
+/* The probe families, as the rest of the program sees them. */
+#pragma once
+
+#include "lang/sites.h"
+
+#include <linux/bpf.h>
+#include <sys/types.h>
+
+struct probes_options {
+    const char *program; /* what `process` without a path means: the -c program or -x's executable; or NULL */
+    pid_t target;        /* -x; else 0 */
+    const char *const *debug_directories; /* ends with NULL, or is NULL */
+    const char *sysroot;
+};
+
+/* Cheap: a family reads nothing until a point names it. The sites live as long as this does. */
+struct probes *probes_create(const struct probes_options *options);
+void probes_destroy(struct probes *probes);
+struct resolver *probes_resolver(struct probes *probes);
+
+/* -L: appends "name:type" and "$name:type" for what the site offers. The strings belong to `probes`. */
+void probes_list_variables(struct probes *probes, const struct site *site, GPtrArray *variables);
+/* For --explain: "raw tracepoint", "fentry", ... */
+const char *probes_mechanism(struct probes *probes, const struct site *site);
+
+/* How a handler for the site must be loaded. */
+struct program_kind {
+    enum bpf_prog_type type;
+    enum bpf_attach_type attach_type;
+    uint32_t attach_btf_id;
+    int attach_btf_descriptor; /* of a module's BTF, or 0 */
+};
+
+struct program_kind probes_program_kind(struct probes *probes, const struct site *site);
+
+/*
+ * Attaches one handler's program to all its sites, each with its index as the cookie. `target` is the pid of -c or
+ * -x, or 0.
+ */
+bool probes_attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error);
+/* Hits that the kernel says it missed, apart from those that it counts for each program. */
+uint64_t probes_missed(struct probes *probes);
+void probes_detach_all(struct probes *probes);

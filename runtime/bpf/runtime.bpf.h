@@ -1,0 +1,42 @@
+/*
+ * What every part of the prebuilt BPF runtime starts with. Each NAME.bpf.c here is compiled by clang at build time,
+ * and all are linked into one object. The loader copies from it the functions that a handler reaches.
+ */
+#pragma once
+
+#include "lang/bpf/abi.h"
+#include "runtime/bpf/settings.h"
+
+#include <linux/bpf.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <bpf/bpf_helpers.h>
+
+/*
+ * Verified once for each program, with no knowledge of its arguments. They must be integers, or pointers to
+ * structures, which the function must check for NULL. On Linux 6.1 such a pointer cannot be a map's key or value.
+ */
+#define VERIFIED_ONCE __noinline
+/* Verified anew at each call, with what the caller knows. It can take the context or a map. Keep it small. */
+#define VERIFIED_PER_CALL __noinline __hidden
+
+extern const volatile struct settings settings;
+
+/* Bounds a value in a way that the verifier sees and clang cannot remove. */
+static __always_inline __u64 masked(__u64 value, __u64 mask)
+{
+    asm volatile("" : "+r"(value));
+    return value & mask;
+}
+
+/* Makes a MAY_FAIL primitive throw. */
+static __always_inline long hit_fail(struct hit *hit, __u64 address)
+{
+    hit->failed = 1;
+    hit->fault_address = address;
+    return 0;
+}
+
+/* Counts a string that did not fit in MAXSTRINGLEN. */
+long count_cut(void);

@@ -1,0 +1,52 @@
+/* The kernel side of a run: loads and attaches the kernel handlers, and brings what they do to the interpreter. */
+#pragma once
+
+#include "probes/probes.h"
+#include "runtime/vm/vm.h"
+
+struct kernel_options {
+    struct probes *probes;
+    struct stacks *stacks;
+    pid_t target;        /* 0 if there is none */
+    const char *program; /* what a -c child will run, or NULL */
+    bool target_only;
+    bool suppress_errors;
+    bool time_handlers;     /* -t */
+    bool show_verifier_log; /* if a program is refused */
+    size_t ring_bytes;      /* -s; 0 for the default */
+};
+
+struct kernel_counts {
+    uint64_t hits, handed_off, lost;
+};
+
+struct handler_counts {
+    uint64_t hits, nanoseconds;
+};
+
+/* False if the program runs in the interpreter alone, with no privilege. */
+bool kernel_is_needed(const struct ir_program *program);
+
+/* Creates the maps and passes each handler through the verifier; attaches nothing. Calls vm_use_kernel. */
+struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, const struct kernel_options *options,
+                             GError **error);
+void kernel_destroy(struct kernel *kernel);
+
+/* After the begin probes: makes the probes live. */
+bool kernel_start(struct kernel *kernel, GError **error);
+/* Readable when kernel_drain is urgent. Lines are not announced one by one, so drain every DRAIN_INTERVAL_MS too. */
+int kernel_descriptor(const struct kernel *kernel);
+enum {
+    DRAIN_INTERVAL_MS = 20,
+};
+/* Prints, reports errors and runs hand-offs. A handler's exit() shows in vm_status. */
+void kernel_drain(struct kernel *kernel);
+/* Before a timer: drains, and brings in all additions so far. */
+void kernel_snapshot(struct kernel *kernel);
+/* Before the end probes: detaches, takes a last snapshot, and moves all globals to the interpreter. */
+void kernel_stop(struct kernel *kernel);
+
+struct kernel_counts kernel_counts(struct kernel *kernel);
+struct handler_counts kernel_handler_counts(struct kernel *kernel, const struct ir_handler *handler);
+/* Appends a line for each kind of loss, with the setting to raise. */
+void kernel_describe_losses(struct kernel *kernel, GString *out);

@@ -1,0 +1,77 @@
+/*
+ * The stacks of one run, by id: what the interpreter, the exporters and recordings see. Live stacks come from
+ * capture.h, and replayed ones from stacks_add. Frames are named when first asked for.
+ */
+#pragma once
+
+#include "lib/error.h"
+
+#include <stdint.h>
+
+/* One function at an address. Text that is not known is NULL, and a line that is not known is 0. */
+struct frame_name {
+    const char *function; /* demangled */
+    const char *file;
+    uint32_t line;
+};
+
+enum frame_kind {
+    FRAME_USER,
+    FRAME_KERNEL,
+    FRAME_JIT, /* anonymous memory */
+};
+
+/* A place in code, with all that is known of it. There is one for each (file, offset), shared by all stacks. */
+struct code_place {
+    enum frame_kind kind;
+    const char *module;   /* a path, "kernel" or a kernel module's name; NULL for anonymous memory */
+    const char *build_id; /* in hex, or NULL */
+    uint64_t module_offset;
+    uint64_t symbol_offset, symbol_size; /* of the last name; the size is 0 if unknown */
+    /* Inlined functions, innermost first, then the function that holds them. None if the place has no name. */
+    const struct frame_name *names;
+    uint32_t name_count;
+};
+
+struct frame {
+    uint64_t address; /* at run time, in the stack's first sample */
+    const struct code_place *place;
+};
+
+struct stack {
+    uint64_t id;
+    const struct frame *frames; /* innermost first */
+    uint32_t frame_count;
+    const char *truncated; /* why it is not whole, or NULL */
+};
+
+/* The library passes these numbers to `__render`. */
+enum stack_style {
+    STYLE_ADDRESSES = 0, /* "0x... 0x... ": a stack looked at as text */
+};
+
+struct stacks_options {
+    const char *const *debug_directories; /* --debug-dir; each list ends with NULL, or is NULL */
+    const char *const *preload;           /* -d */
+    const char *sysroot;
+    bool debuginfod;
+    unsigned verbosity;
+};
+
+/* Cheap: nothing is read until a stack is asked for. */
+struct stacks *stacks_create(const struct stacks_options *options);
+void stacks_destroy(struct stacks *stacks);
+
+/* The one id that all stacks with these frames share. A final id is its own. */
+uint64_t stacks_final_id(struct stacks *stacks, uint64_t id);
+/* Never NULL: an id whose frames were lost gives a truncated stack with none. */
+const struct stack *stacks_get(struct stacks *stacks, uint64_t id);
+/* Copies in a stack that is already named. */
+void stacks_add(struct stacks *stacks, const struct stack *stack);
+
+void stacks_render(struct stacks *stacks, uint64_t id, enum stack_style style, GString *out);
+/* The same for "0x... 0x..." that a script made itself. An address is named only if one file was seen there. */
+void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum stack_style style, GString *out);
+
+/* The line about cut stacks and unnamed frames, on stderr; nothing if there were none. */
+void stacks_report(struct stacks *stacks);
