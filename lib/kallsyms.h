@@ -1,0 +1,29 @@
+/* The running kernel's symbols, with those of modules and BPF programs. Read once, on first use; thread-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct kernel_symbol {
+    uint64_t address;
+    const char *name;
+    const char *module; /* NULL for the kernel itself; "bpf" for a BPF program */
+    uint32_t size;      /* up to the next symbol, or 0 if that is not known */
+    char type;          /* as nm has it */
+};
+
+/* Reading takes tens of milliseconds: this starts it on another thread. */
+void kallsyms_prefetch(void);
+
+/* By address. There are none if the kernel hides its addresses from us. */
+const struct kernel_symbol *kallsyms_all(size_t *count);
+/* The symbol that holds an address, or NULL. */
+const struct kernel_symbol *kallsyms_at(uint64_t address);
+/* The first symbol of this name, or NULL. */
+const struct kernel_symbol *kallsyms_find(const char *name);
+
+static inline bool kernel_symbol_is_code(const struct kernel_symbol *symbol)
+{
+    return (symbol->type | 0x20) == 't' || (symbol->type | 0x20) == 'w';
+}
