@@ -91,6 +91,9 @@ struct target_step {
     const char *member;
 };
 
+/* What a pointer points to. probes/ defines it; the compiler only carries it through variables and results. */
+struct target_type;
+
 /*
  * `$name`, `$$name`, `@var("name", "module")` or `@cast(pointer, "name", "module")`, and what follows it.
  * In the expansion, the identifier `__operand0` stands for the cast's pointer and `__operandN` for the index of
@@ -101,6 +104,7 @@ struct target_expression {
         TARGET_VARIABLE, /* name is without its first '$': "fd", "return", "$parms" */
         TARGET_VAR,
         TARGET_CAST,
+        TARGET_POINTER, /* `p->member`: like a cast, but to `type`, which an earlier expansion gave */
     } kind;
     const char *name;
     const char *module; /* or NULL */
@@ -108,6 +112,9 @@ struct target_expression {
     size_t step_count;
     bool address_of;       /* a leading '&' */
     unsigned pretty_depth; /* the number of trailing '$' */
+    const struct target_type *type;
+    /* If not NULL, and the value is a pointer or an address, `expand` stores here what it points to. */
+    const struct target_type **points_to;
 };
 
 struct resolver {
