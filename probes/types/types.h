@@ -6,7 +6,7 @@
 
 #include "probes/probes.h"
 
-struct btf;
+struct btf_types;
 struct c_type; /* equal types of one file have equal addresses */
 struct types;
 
@@ -20,7 +20,7 @@ enum memory {
 };
 
 /* `btf` must outlive `types`. */
-const struct c_type *c_type_from_btf(struct types *types, const struct btf *btf, uint32_t id, enum memory memory);
+const struct c_type *c_type_from_btf(struct types *types, const struct btf_types *btf, uint32_t id, enum memory memory);
 /* For a value that nothing describes. */
 const struct c_type *c_type_integer(struct types *types, unsigned size, bool is_signed);
 

@@ -1,0 +1,118 @@
+/* Follows `->member` and `[index]` from a variable to the value that a script asks for. */
+#include "probes/types/object.h"
+
+#include "lib/list.h"
+
+#include <inttypes.h>
+
+enum {
+    MEMBERS_SUGGESTED = 12,
+};
+
+static bool no_such_member(const struct c_object *object, const char *name, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    c_type_list_members(object->type, names);
+    g_autoptr(GString) list = g_string_new(NULL);
+    FOR_EACH (const char *, member, names) {
+        if (member_index == MEMBERS_SUGGESTED) {
+            g_string_append(list, ", ...");
+            break;
+        }
+        g_string_append_printf(list, "%s%s", member_index ? ", " : "; it has ", member);
+    }
+    return fail(error, "%s has no member '%s'%s", c_type_name(c_type_resolve(object->type)), name, list->str);
+}
+
+static bool step_to_member(struct c_object *object, const char *name, GError **error)
+{
+    const struct c_type *written = object->type, *type = c_type_resolve(written);
+    if (type->kind == C_ARRAY)
+        object->type = type->target;
+    /* A C++ reference to a pointer takes two. */
+    while (c_type_resolve(object->type)->kind == C_POINTER)
+        if (!c_object_dereference(object, error))
+            return false;
+
+    type = c_type_resolve(object->type);
+    if (!c_type_has_members(type))
+        return fail(error, "'%s' has the type %s, which has no members; @cast can give it another", object->spelling,
+                    c_type_name(written));
+    if (!c_type_members(type))
+        return fail(error, "%s is declared but not defined here; @cast can name a file that defines it",
+                    c_type_name(type));
+    struct c_member member;
+    if (!c_type_find_member(type, name, &member))
+        return no_such_member(object, name, error);
+    *object = c_object_member(object, &member);
+    return true;
+}
+
+static bool step_to_element(struct c_object *object, size_t operand, GError **error)
+{
+    struct arena *arena = object->type->types->arena;
+    const struct c_type *type = c_type_resolve(object->type);
+    if (type->kind != C_ARRAY && type->kind != C_POINTER)
+        return fail(error, "'%s' has the type %s, which is neither an array nor a pointer", object->spelling,
+                    c_type_name(object->type));
+    uint64_t size = c_type_size(type->target);
+    if (!size)
+        return fail(error, "'%s' cannot be indexed: the size of %s is not known", object->spelling,
+                    c_type_name(type->target));
+    const char *first = c_object_value(object, error);
+    if (!first)
+        return false;
+    *object = (struct c_object){
+        .spelling = arena_printf(arena, "%s[...]", object->spelling),
+        .type = type->target,
+        .place = {PLACE_MEMORY, arena_printf(arena, "(%s + __operand%zu * %" PRIu64 ")", first, operand, size)},
+        .memory = type->kind == C_POINTER ? type->memory : object->memory,
+    };
+    return true;
+}
+
+static bool expand(struct c_object object, const struct target_expression *target, struct c_expansion *expansion,
+                   GError **error)
+{
+    for (size_t i = 0; i < target->step_count; i++) {
+        const char *member = target->steps[i].member;
+        if (!(member ? step_to_member(&object, member, error) : step_to_element(&object, i + 1, error)))
+            return false;
+    }
+    *expansion = (struct c_expansion){0};
+    if (target->pretty_depth) {
+        expansion->text = c_object_show(&object, target->pretty_depth > 1);
+    } else if (target->address_of) {
+        expansion->text = c_object_address(&object, error);
+        expansion->pointee = object.type;
+    } else {
+        const struct c_type *type = c_type_resolve(object.type);
+        expansion->text = c_object_value(&object, error);
+        expansion->pointee = type->kind == C_POINTER || type->kind == C_ARRAY ? type->target : NULL;
+    }
+    if (expansion->pointee)
+        expansion->pointee = c_type_resolve(expansion->pointee);
+    if (expansion->pointee && expansion->pointee->kind == C_VOID)
+        expansion->pointee = NULL;
+    return expansion->text != NULL;
+}
+
+bool types_expand(struct types *types G_GNUC_UNUSED, const struct c_variable *variable,
+                  const struct target_expression *target, struct c_expansion *expansion, GError **error)
+{
+    return expand(c_object_of(variable), target, expansion, error);
+}
+
+bool types_expand_pointer(struct types *types, const struct c_type *pointee, const struct target_expression *target,
+                          struct c_expansion *expansion, GError **error)
+{
+    struct c_object pointer = {
+        .spelling = arena_printf(types->arena, "(%s*)", c_type_name(pointee)),
+        .type = c_type_pointer_to(pointee),
+        .place = {PLACE_VALUE, "__operand0"},
+    };
+    /* With nothing after it, `&@cast(p, "t")` is p. */
+    struct target_expression rest = *target;
+    rest.address_of &= target->step_count > 0;
+    return expand(pointer, &rest, expansion, error);
+}
