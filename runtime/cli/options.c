@@ -1,0 +1,132 @@
+#include "runtime/cli/options.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum {
+    NOT_AN_OPTION = 1, /* what getopt returns for a plain word */
+    FIRST_ROW = 256,   /* and, with the row's index added, for a long option */
+};
+
+char *option_spelling(const struct option_row *row)
+{
+    GString *text = g_string_new(NULL);
+    if (row->letter)
+        g_string_append_printf(text, "-%c%s", row->letter, row->name ? ", " : "");
+    if (row->name)
+        g_string_append_printf(text, "--%s", row->name);
+    if (row->argument)
+        g_string_append_printf(text, " %s", row->argument);
+    return g_string_free(text, FALSE);
+}
+
+bool option_append(void *list, const char *item, GError **error G_GNUC_UNUSED)
+{
+    const char ***items = list;
+    size_t count = *items ? g_strv_length((char **)*items) : 0;
+    *items = g_renew(const char *, *items, count + 2);
+    (*items)[count] = item;
+    (*items)[count + 1] = NULL;
+    return true;
+}
+
+static void describe_to_getopt(GString *letters, GArray *names)
+{
+    for (size_t i = 0; i < option_table_size; i++) {
+        const struct option_row *row = &option_table[i];
+        struct option name = {row->name, row->argument ? required_argument : no_argument, NULL, FIRST_ROW + (int)i};
+        if (row->letter)
+            g_string_append_printf(letters, "%c%s", row->letter, row->argument ? ":" : "");
+        if (row->name)
+            g_array_append_val(names, name);
+    }
+}
+
+static const struct option_row *row_for(int code)
+{
+    if (code >= FIRST_ROW)
+        return &option_table[code - FIRST_ROW];
+    for (size_t i = 0; code && i < option_table_size; i++)
+        if (option_table[i].letter == code)
+            return &option_table[i];
+    return NULL;
+}
+
+static bool fail_on_option(const char *word, GError **error)
+{
+    const struct option_row *row = row_for(optopt);
+    if (row) {
+        g_autofree char *spelling = option_spelling(row);
+        return fail(error, "%s %s", spelling, row->argument ? "needs its argument" : "takes no argument");
+    }
+    if (g_ascii_isdigit(optopt))
+        return fail(error, "unknown option '-%c'; put -- before a script's negative arguments", optopt);
+    if (optopt)
+        return fail(error, "unknown option '-%c'; see --help", optopt);
+    return fail(error, "unknown or ambiguous option '%s'; see --help", word);
+}
+
+static bool apply(struct options *options, const struct option_row *row, GError **error)
+{
+    if (!row->parse || row->parse((char *)options + row->offset, optarg, error))
+        return true;
+    g_autofree char *spelling = option_spelling(row);
+    g_prefix_error(error, "%s: ", spelling);
+    return false;
+}
+
+static bool check_together(const struct options *options, GError **error)
+{
+    bool has_target = options->command || options->pid;
+    if (options->command && options->pid)
+        return fail(error, "there can be one target only: give either -c or -x");
+    if (options->target_only && !has_target && !options->interactive && options->last_pass == PASS_RUN)
+        return fail(error, "--target-only needs a target: give -c COMMAND or -x PID");
+    if ((options->replay || options->diff) && has_target)
+        return fail(error, "--replay and --diff read recordings, and take no -c or -x");
+    return true;
+}
+
+bool options_parse(struct options *options, int argc, char **argv, GError **error)
+{
+    *options = (struct options){.limits = DEFAULT_LIMITS, .last_pass = PASS_RUN};
+    g_autoptr(GString) letters = g_string_new("-:"); /* keep the order, and print no messages */
+    g_autoptr(GArray) names = g_array_new(TRUE, TRUE, sizeof(struct option));
+    describe_to_getopt(letters, names);
+
+    for (int code; (code = getopt_long(argc, argv, letters->str, (struct option *)names->data, NULL)) != -1;) {
+        const struct option_row *row = row_for(code);
+        if (code == NOT_AN_OPTION)
+            option_append(&options->words, optarg, NULL);
+        else if (!row)
+            return fail_on_option(argv[optind - 1], error);
+        else if (!apply(options, row, error))
+            return false;
+    }
+    while (optind < argc)
+        option_append(&options->words, argv[optind++], NULL);
+    return check_together(options, error);
+}
+
+void options_deinit(struct options *options)
+{
+    g_free(options->words);
+    for (size_t i = 0; i < option_table_size; i++)
+        if (option_table[i].parse == option_append)
+            g_free(*(void **)((char *)options + option_table[i].offset));
+}
+
+void options_print_help(void)
+{
+    for (size_t i = 0; option_synopses[i]; i++)
+        printf("%s stacktap %s\n", i ? "      " : "Usage:", option_synopses[i]);
+    printf("\nRuns a script in the SystemTap language on BPF. Try: sudo stacktap cpu -c ./your-program\n");
+    for (size_t i = 0; i < option_table_size; i++) {
+        const struct option_row *row = &option_table[i];
+        g_autofree char *spelling = option_spelling(row);
+        if (option_is_heading(row))
+            printf("\n%s:\n", row->help);
+        else if (row->help)
+            printf("  %-26s %s\n", spelling, row->help);
+    }
+}

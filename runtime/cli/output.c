@@ -1,0 +1,44 @@
+#include "runtime/cli/output.h"
+
+#include "runtime/cli/user.h"
+
+#include <string.h>
+#include <sys/fsuid.h>
+#include <unistd.h>
+
+static char *expand_time(const char *path)
+{
+    if (!strchr(path, '%'))
+        return g_strdup(path);
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    char *expanded = g_date_time_format(now, path);
+    return expanded ? expanded : g_strdup(path);
+}
+
+FILE *output_open(const struct options *options, GError **error)
+{
+    if (!options->output_path)
+        return stdout;
+    const struct passwd *user = options->user ? user_find(options->user, error) : NULL;
+    if (options->user && !user)
+        return NULL;
+
+    g_autofree char *path = expand_time(options->output_path);
+    /* Opened with the user's own rights, so that a link of theirs leads nowhere that they could not go. */
+    setfsgid(user ? user->pw_gid : getegid());
+    setfsuid(user ? user->pw_uid : geteuid());
+    FILE *output = fopen(path, "we");
+    if (!output)
+        fail_errno(error, "cannot write to %s", path);
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    return output;
+}
+
+bool output_close(FILE *output, GError **error)
+{
+    bool is_written = fflush(output) == 0 && !ferror(output);
+    if (output != stdout && fclose(output))
+        is_written = false;
+    return is_written || fail_errno(error, "cannot write the output");
+}

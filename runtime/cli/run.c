@@ -1,0 +1,125 @@
+#include "runtime/cli/run.h"
+
+#include "runtime/cli/compiler.h"
+#include "runtime/cli/output.h"
+#include "runtime/cli/script.h"
+#include "runtime/cli/session.h"
+#include "runtime/cli/signals.h"
+#include "runtime/export/recording.h"
+
+static bool run_session(struct session_plan plan, GError **error)
+{
+    bool is_running = plan.options->last_pass == PASS_RUN;
+    plan.output = is_running ? output_open(plan.options, error) : stdout;
+    if (!plan.output)
+        return false;
+
+    struct session session;
+    session_init(&session, &plan);
+    bool is_fine = session_load(&session, error);
+    if (is_fine && is_running) {
+        signals_install(false);
+        if (!plan.replayed) {
+            session_start(&session);
+            session_serve(&session, -1);
+        }
+        is_fine = session_finish(&session);
+    }
+    session_deinit(&session);
+    return output_close(plan.output, is_fine ? error : NULL) && is_fine;
+}
+
+static bool run_passes(const struct options *options, const struct script *script, struct target *target,
+                       struct compiler *compiler, GError **error)
+{
+    if (options->last_pass == PASS_PARSE) {
+        bool is_valid = check_syntax(&script->source, &compiler->options, &compiler->diagnostics);
+        compiler_print_messages(compiler);
+        return is_valid;
+    }
+    struct ir_program *program = compiler_run(compiler, &script->source);
+    if (!program)
+        return false;
+
+    struct invocation invocation = {
+        .script = &script->source,
+        .arguments = script->arguments,
+        .assignments = options->assignments,
+        .command = options->command,
+        .target = target->pid,
+    };
+    struct session_plan plan = {options, program, compiler->probes, target, .invocation = &invocation};
+    bool is_fine = options->last_pass < PASS_LOAD || run_session(plan, error);
+    ir_program_destroy(program);
+    return is_fine;
+}
+
+static bool run_with_target(const struct options *options, const struct script *script, GError **error)
+{
+    struct target target;
+    bool is_fine = target_init(&target, options, error);
+    if (is_fine) {
+        struct compiler compiler;
+        compiler_init(&compiler, options, &target, script->arguments);
+        is_fine = run_passes(options, script, &target, &compiler, error);
+        compiler_deinit(&compiler);
+    }
+    target_deinit(&target);
+    return is_fine;
+}
+
+bool run_script(struct options *options, GError **error)
+{
+    struct script script;
+    bool is_read = script_init(&script, options, error);
+    options->target_only |= script.is_recipe;
+    bool is_fine = is_read && run_with_target(options, &script, error);
+    script_deinit(&script);
+    return is_fine;
+}
+
+/* `edited` stands in for the recorded script, unless it is NULL. */
+static bool replay(const struct options *options, struct recording *recording, const struct script *edited,
+                   GError **error)
+{
+    const struct invocation *invocation = recording_invocation(recording);
+    struct target target = NO_TARGET;
+    struct compiler compiler;
+    compiler_init(&compiler, options, &target, edited ? edited->arguments : NULL);
+    recording_set_options(recording, &compiler.options);
+    struct ir_program *program = compiler_run(&compiler, edited ? &edited->source : invocation->script);
+    struct session_plan plan = {options, program, compiler.probes, &target, NULL, invocation, recording};
+    bool is_fine = program && (edited || recording_check_script(recording, program, error)) && run_session(plan, error);
+    if (program)
+        ir_program_destroy(program);
+    compiler_deinit(&compiler);
+    return is_fine;
+}
+
+bool run_replay(struct options *options, GError **error)
+{
+    struct recording *recording = recording_open(options->replay, error);
+    if (!recording)
+        return false;
+    bool is_fine;
+    if (script_is_given(options)) {
+        struct script edited;
+        is_fine = script_init(&edited, options, error) && replay(options, recording, &edited, error);
+        script_deinit(&edited);
+    } else {
+        is_fine = replay(options, recording, NULL, error);
+    }
+    recording_close(recording);
+    return is_fine;
+}
+
+bool run_diff(struct options *options, GError **error)
+{
+    if (!options->words || g_strv_length((char **)options->words) != 2)
+        return fail(error, "--diff needs two recordings: BEFORE and AFTER");
+    FILE *output = options->export.output = output_open(options, error);
+    if (!output)
+        return false;
+    bool is_fine = export_diff(options->words[0], options->words[1], &options->export, error);
+    return output_close(output, is_fine ? error : NULL) && is_fine;
+}

@@ -1,0 +1,25 @@
+/* Where a script's text comes from: a file, standard input, -e, or a recipe built into the program. */
+#pragma once
+
+#include "runtime/cli/options.h"
+
+struct script {
+    struct source source;
+    GString *text;
+    const char *const *arguments;
+    bool is_recipe;
+};
+
+/* Whether the command line names a script at all. */
+bool script_is_given(const struct options *options);
+/* Call script_deinit even if it fails. */
+bool script_init(struct script *script, const struct options *options, GError **error);
+void script_deinit(struct script *script);
+
+/* Appends the recipe of this name, or else the file; "-" is standard input. */
+bool script_read(const char *name, GString *text, GError **error);
+
+/* Of a file of embedded_recipes. */
+char *recipe_name(const struct source *recipe);
+void recipes_print_list(void);
+bool recipe_print(const char *name, GError **error);

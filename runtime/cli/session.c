@@ -1,0 +1,311 @@
+#include "runtime/cli/session.h"
+
+#include "runtime/cli/report.h"
+#include "runtime/cli/signals.h"
+#include "runtime/cli/status_line.h"
+#include "runtime/cli/timers.h"
+#include "runtime/export/recording.h"
+
+#include <errno.h>
+#include <poll.h>
+
+void session_init(struct session *session, const struct session_plan *plan)
+{
+    const struct options *options = plan->options;
+    *session = (struct session){
+        .plan = *plan,
+        .timers = g_array_new(FALSE, FALSE, sizeof(struct timer)),
+        .counts = g_new0(struct handler_counts, plan->program->handlers->len),
+    };
+    session->stacks = stacks_create(&(struct stacks_options){
+        .debug_directories = options->debug_directories,
+        .preload = options->preload,
+        .sysroot = options->sysroot,
+        .debuginfod = options->debuginfod,
+        .verbosity = options->verbosity,
+    });
+    struct vm_options vm = {
+        .output = plan->output,
+        .stacks = session->stacks,
+        .target = plan->invocation->target,
+        .suppress_errors = options->suppress_errors,
+        .hide_warnings = options->hide_warnings,
+    };
+    session->vm = vm_create(plan->program, &vm);
+}
+
+void session_deinit(struct session *session)
+{
+    if (session->exporter)
+        export_destroy(session->exporter);
+    if (session->kernel)
+        kernel_destroy(session->kernel);
+    vm_destroy(session->vm);
+    stacks_destroy(session->stacks);
+    g_array_unref(session->timers);
+    g_free(session->counts);
+}
+
+bool session_load(struct session *session, GError **error)
+{
+    const struct session_plan *plan = &session->plan;
+    const struct options *options = plan->options;
+    struct export_options export = options->export;
+    export.output = plan->output;
+    struct export_source source = {
+        .program = plan->program,
+        .vm = session->vm,
+        .stacks = session->stacks,
+        .invocation = plan->replayed ? NULL : plan->invocation,
+        .replayed = plan->replayed,
+    };
+    session->exporter = export_create(&export, &source, error);
+    if (!session->exporter || !kernel_is_needed(plan->program))
+        return session->exporter;
+
+    struct kernel_options kernel = {
+        .probes = plan->probes,
+        .stacks = session->stacks,
+        .target = plan->target->pid,
+        .program = plan->target->is_child ? plan->target->program : NULL,
+        .target_only = options->target_only && plan->target->pid,
+        .suppress_errors = options->suppress_errors,
+        .time_handlers = options->time_handlers,
+        .show_verifier_log = options->show_verifier_log,
+        .ring_bytes = (size_t)options->buffer_megabytes << 20,
+    };
+    session->kernel = kernel_create(plan->program, session->vm, &kernel, error);
+    return session->kernel;
+}
+
+/* Once a run has begun, a failure is printed and ends it in the usual way. */
+static void give_up(struct session *session, GError **error)
+{
+    notice("%s", (*error)->message);
+    g_clear_error(error);
+    session->has_failed = true;
+}
+
+static char *describe_losses(struct session *session)
+{
+    GString *losses = g_string_new(session->plan.replayed ? recording_losses(session->plan.replayed) : "");
+    if (session->kernel)
+        kernel_describe_losses(session->kernel, losses);
+    return g_string_free(losses, FALSE);
+}
+
+static void run_handler(struct session *session, const struct ir_handler *handler, unsigned site)
+{
+    struct vm *outer = signals_watch(session->vm);
+    uint64_t start_ns = timers_now_ns();
+    vm_run(session->vm, handler, site, handler->function, NULL);
+    session->counts[handler->index].hits++;
+    session->counts[handler->index].nanoseconds += timers_now_ns() - start_ns;
+    signals_watch(outer);
+}
+
+struct call {
+    const struct ir_handler *handler;
+    unsigned site;
+    int64_t order;
+};
+
+static int compare_calls(const void *a, const void *b)
+{
+    const struct call *first = a, *second = b;
+    return (first->order > second->order) - (first->order < second->order);
+}
+
+/* The sites of one hook, by their order and then as written. */
+static GArray *list_calls(const struct ir_program *program, enum hook hook)
+{
+    GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
+    FOR_EACH (const struct ir_handler *, handler, program->handlers) {
+        if (handler->hook != hook)
+            continue;
+        FOR_EACH (const struct site *, site, handler->sites)
+            g_array_append_vals(calls, &(struct call){handler, site_index, site->order}, 1);
+    }
+    g_array_sort(calls, compare_calls);
+    return calls;
+}
+
+static bool script_has_failed(struct session *session)
+{
+    return vm_status(session->vm)->errors && !session->plan.options->suppress_errors;
+}
+
+static bool should_end(struct session *session)
+{
+    const struct vm_status *status = vm_status(session->vm);
+    return session->is_over || session->has_failed || status->exit_requested || status->output_errno ||
+           signals_received();
+}
+
+/* As in SystemTap, exit() skips the remaining begin probes, and an error the remaining end probes too. */
+static void run_hook(struct session *session, enum hook hook)
+{
+    g_autoptr(GArray) calls = list_calls(session->plan.program, hook);
+    for (guint i = 0; i < calls->len; i++) {
+        if ((hook == HOOK_BEGIN && should_end(session)) || (hook == HOOK_END && script_has_failed(session)))
+            break;
+        const struct call *call = &g_array_index(calls, struct call, i);
+        run_handler(session, call->handler, call->site);
+    }
+    vm_flush(session->vm);
+}
+
+static void start_timers(struct session *session)
+{
+    const struct options *options = session->plan.options;
+    g_autoptr(GArray) calls = list_calls(session->plan.program, HOOK_TIMER);
+    session->start_ns = timers_now_ns();
+    for (guint i = 0; i < calls->len; i++) {
+        const struct call *call = &g_array_index(calls, struct call, i);
+        const struct site *site = call->handler->sites->pdata[call->site];
+        struct timer timer = {TIMER_PROBE, site->interval_ns, site->jitter_ns, call->handler, .site = call->site};
+        timers_add(session->timers, timer, session->start_ns);
+    }
+    const struct timer others[] = {
+        {TIMER_LIMIT, .interval_ns = options->time_limit_ns},
+        {TIMER_EXPORT, .interval_ns = options->export.every_seconds * NS_PER_SECOND},
+        {TIMER_STATUS, .interval_ns = !options->interactive && status_line_is_possible() ? NS_PER_SECOND : 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (others[i].interval_ns)
+            timers_add(session->timers, others[i], session->start_ns);
+}
+
+void session_start(struct session *session)
+{
+    GError *error = NULL;
+    run_hook(session, HOOK_BEGIN);
+    if (should_end(session))
+        return;
+    if (session->kernel) {
+        target_await_gate(session->plan.target);
+        if (!kernel_start(session->kernel, &error)) {
+            give_up(session, &error);
+            return;
+        }
+    }
+    session->is_live = true;
+    if (session->plan.options->verbosity)
+        notice("the probes are live");
+    start_timers(session);
+    target_release(session->plan.target);
+}
+
+static void export_one_interval(struct session *session)
+{
+    GError *error = NULL;
+    g_autofree char *losses = describe_losses(session);
+    if (!export_interval(session->exporter, losses, &error))
+        give_up(session, &error);
+}
+
+static void fire(struct session *session, const struct timer *timer)
+{
+    if (session->kernel && (timer->kind == TIMER_PROBE || timer->kind == TIMER_EXPORT))
+        kernel_snapshot(session->kernel);
+    if (vm_status(session->vm)->exit_requested)
+        return;
+    switch (timer->kind) {
+    case TIMER_PROBE:
+        run_handler(session, timer->handler, timer->site);
+        break;
+    case TIMER_EXPORT:
+        export_one_interval(session);
+        break;
+    case TIMER_STATUS:
+        report_progress(session);
+        break;
+    case TIMER_LIMIT:
+        session->is_over = true;
+        break;
+    }
+}
+
+/* Sleeps until there is something to do. Returns whether `input` is readable. */
+static bool await_event(struct session *session, const struct timer *timer, int input)
+{
+    uint64_t wait_ns = session->kernel ? DRAIN_INTERVAL_MS * NS_PER_MS : 3600 * NS_PER_SECOND;
+    if (timer) {
+        uint64_t now_ns = timers_now_ns();
+        wait_ns = MIN(wait_ns, MAX(timer->due_ns, now_ns) - now_ns);
+    }
+    struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)};
+    struct pollfd events[] = {
+        {input, .events = POLLIN},
+        {session->plan.target->descriptor, .events = POLLIN},
+        {fileno(session->plan.output), .events = 0},
+        {signals_descriptor(), .events = POLLIN},
+        {session->kernel ? kernel_descriptor(session->kernel) : -1, .events = POLLIN},
+    };
+    ppoll(events, G_N_ELEMENTS(events), &timeout, NULL);
+    if (events[1].revents)
+        session->is_over = true;
+    /* The reader has gone. Waiting for the next write to tell us could take for ever. */
+    if (events[2].revents && !session->is_over && !signals_received())
+        vm_status(session->vm)->output_errno = events[2].revents & POLLNVAL ? EBADF : EPIPE;
+    return events[0].revents;
+}
+
+bool session_serve(struct session *session, int input)
+{
+    bool has_input = false;
+    while (!has_input && !should_end(session)) {
+        struct timer *timer = timers_next(session->timers);
+        has_input = await_event(session, timer, input);
+        if (session->kernel)
+            kernel_drain(session->kernel);
+        if (timer && timer->due_ns <= timers_now_ns() && !should_end(session)) {
+            fire(session, timer);
+            timer_rearm(timer, timers_now_ns());
+        }
+        vm_flush(session->vm);
+    }
+    return !should_end(session);
+}
+
+/* A run that is ended on purpose takes its command along. One that fails has no right to. */
+static void part_with_command(struct session *session)
+{
+    GError *error = NULL;
+    struct target *target = session->plan.target;
+    if (!session->has_failed && target_command_is_running(target))
+        target_end_command(target);
+    else if (!signals_received() && !target_check_command(target, &error))
+        give_up(session, &error);
+    if (target_command_is_running(target))
+        notice("the command is still running, as process %d", target->pid);
+}
+
+bool session_finish(struct session *session)
+{
+    GError *error = NULL;
+    status_line_hide();
+    if (session->kernel)
+        kernel_stop(session->kernel);
+    g_autofree char *losses = describe_losses(session);
+    bool has_traced = !session->has_failed || session->is_live;
+    bool is_exporting = has_traced && export_before_end(session->exporter, losses, &error);
+    if (error)
+        give_up(session, &error);
+
+    if (has_traced)
+        run_hook(session, HOOK_END);
+    if (!has_traced || script_has_failed(session)) {
+        session->has_failed = true;
+        run_hook(session, HOOK_ERROR);
+    }
+    if (is_exporting && !export_after_end(session->exporter, &error))
+        give_up(session, &error);
+
+    if (!report_run(session, losses))
+        session->has_failed = true;
+    part_with_command(session);
+    if (session->plan.options->verbosity)
+        report_totals(session);
+    return !session->has_failed;
+}
