@@ -82,7 +82,7 @@ static const struct c_type *find_in_module(struct types *types, struct wanted_ty
     return find_in_kernel(types, wanted, module, MEMORY_KERNEL, error);
 }
 
-const struct c_type *types_find(struct types *types, const char *name, const char *module, GError **error)
+const struct c_type *c_type_find(struct types *types, const char *name, const char *module, GError **error)
 {
     struct wanted_type wanted = parse_name(types->arena, name);
     if (wanted.pointers > MAX_TYPE_DEPTH) {

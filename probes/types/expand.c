@@ -71,48 +71,52 @@ static bool step_to_element(struct c_object *object, size_t operand, GError **er
     return true;
 }
 
-static bool expand(struct c_object object, const struct target_expression *target, struct c_expansion *expansion,
-                   GError **error)
+static void tell_pointee(const struct target_expression *target, const struct c_type *pointee)
+{
+    pointee = c_type_resolve(pointee);
+    if (target->points_to && pointee->kind != C_VOID)
+        *target->points_to = (const struct target_type *)pointee;
+}
+
+static const char *expand(struct c_object object, const struct target_expression *target, GError **error)
 {
     for (size_t i = 0; i < target->step_count; i++) {
         const char *member = target->steps[i].member;
         if (!(member ? step_to_member(&object, member, error) : step_to_element(&object, i + 1, error)))
-            return false;
+            return NULL;
     }
-    *expansion = (struct c_expansion){0};
-    if (target->pretty_depth) {
-        expansion->text = c_object_show(&object, target->pretty_depth > 1);
-    } else if (target->address_of) {
-        expansion->text = c_object_address(&object, error);
-        expansion->pointee = object.type;
-    } else {
-        const struct c_type *type = c_type_resolve(object.type);
-        expansion->text = c_object_value(&object, error);
-        expansion->pointee = type->kind == C_POINTER || type->kind == C_ARRAY ? type->target : NULL;
+    if (target->pretty_depth)
+        return c_object_show(&object, target->pretty_depth > 1);
+    if (target->address_of) {
+        tell_pointee(target, object.type);
+        return c_object_address(&object, error);
     }
-    if (expansion->pointee)
-        expansion->pointee = c_type_resolve(expansion->pointee);
-    if (expansion->pointee && expansion->pointee->kind == C_VOID)
-        expansion->pointee = NULL;
-    return expansion->text != NULL;
+    const struct c_type *type = c_type_resolve(object.type);
+    if (type->kind == C_POINTER || type->kind == C_ARRAY)
+        tell_pointee(target, type->target);
+    return c_object_value(&object, error);
 }
 
-bool types_expand(struct types *types G_GNUC_UNUSED, const struct c_variable *variable,
-                  const struct target_expression *target, struct c_expansion *expansion, GError **error)
+const char *types_expand(const struct c_variable *variable, const struct target_expression *target, GError **error)
 {
-    return expand(c_object_of(variable), target, expansion, error);
+    return expand(c_object_of(variable), target, error);
 }
 
-bool types_expand_pointer(struct types *types, const struct c_type *pointee, const struct target_expression *target,
-                          struct c_expansion *expansion, GError **error)
+const char *types_expand_cast(struct types *types, const struct target_expression *target, const char *default_module,
+                              GError **error)
 {
+    const struct c_type *pointee = (const struct c_type *)target->type;
+    if (target->kind == TARGET_CAST)
+        pointee = c_type_find(types, target->name, target->module ? target->module : default_module, error);
+    if (!pointee)
+        return NULL;
     struct c_object pointer = {
         .spelling = arena_printf(types->arena, "(%s*)", c_type_name(pointee)),
         .type = c_type_pointer_to(pointee),
-        .place = {PLACE_VALUE, "__operand0"},
+        .place = {.kind = PLACE_VALUE, .text = "__operand0"},
     };
     /* With nothing after it, `&@cast(p, "t")` is p. */
     struct target_expression rest = *target;
     rest.address_of &= target->step_count > 0;
-    return expand(pointer, &rest, expansion, error);
+    return expand(pointer, &rest, error);
 }

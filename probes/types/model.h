@@ -72,3 +72,5 @@ static inline bool c_type_has_members(const struct c_type *resolved)
 /* `tag` is C_STRUCT, C_UNION, C_ENUM, or C_VOID for any kind. NULL if there is no such type. */
 const struct c_type *c_type_find_in_btf(struct types *types, const struct btf_types *btf, enum c_kind tag,
                                         const char *name, enum memory memory);
+/* `name` and `module` are as a @cast has them. */
+const struct c_type *c_type_find(struct types *types, const char *name, const char *module, GError **error);

@@ -120,7 +120,7 @@ static void draw(struct picture *picture, const struct c_object *object, unsigne
     bool is_open = depth == 0 || (picture->is_deep && depth < MAX_TYPE_DEPTH);
     if (type->kind == C_POINTER && is_character(type->target)) {
         draw_text(picture, object, type->memory, 0);
-    } else if (type->kind == C_ARRAY && is_character(type->target)) {
+    } else if (type->kind == C_ARRAY && is_open && is_character(type->target)) {
         draw_text(picture, object, object->memory, type->count);
     } else if (type->kind == C_ARRAY || c_type_has_members(type)) {
         g_string_append_c(picture->format, type->kind == C_ARRAY ? '[' : '{');

@@ -54,23 +54,14 @@ struct c_variable {
     struct c_place place;
 };
 
-struct c_expansion {
-    const char *text;
-    const struct c_type *pointee; /* what the value points to, if `->` can follow it; else NULL */
-};
-
-/* Applies the target's steps, '&' and trailing '$' to the variable. */
-bool types_expand(struct types *types, const struct c_variable *variable, const struct target_expression *target,
-                  struct c_expansion *expansion, GError **error);
-/* The same, starting from `__operand0` as a pointer to `pointee`. */
-bool types_expand_pointer(struct types *types, const struct c_type *pointee, const struct target_expression *target,
-                          struct c_expansion *expansion, GError **error);
+/* Applies the target's steps, '&' and trailing '$' to the variable, as the resolver's `expand` does. */
+const char *types_expand(const struct c_variable *variable, const struct target_expression *target, GError **error);
+/*
+ * The same for TARGET_CAST and TARGET_POINTER. A cast's module is "kernel", a kernel module, a program's path or
+ * "kernel<header>", or several with ':' between them. If it names none, `default_module` is used; NULL is the kernel.
+ */
+const char *types_expand_cast(struct types *types, const struct target_expression *target, const char *default_module,
+                              GError **error);
 /* `$$parms` and its like: a string expression for "a=0x1 b=0x2", or for the pretty forms. */
 const char *types_expand_list(struct types *types, const struct c_variable *variables, size_t count,
                               unsigned pretty_depth);
-
-/*
- * @cast's type: "task_struct", "struct file", "size_t". `module` is "kernel", a kernel module, a program's path or
- * "kernel<header>", or several with ':' between them; NULL is the kernel.
- */
-const struct c_type *types_find(struct types *types, const char *name, const char *module, GError **error);
