@@ -1,0 +1,23 @@
+/* spin_in_call MILLISECONDS: uses that much CPU time in main > call_spin > spin. */
+#include <stdlib.h>
+#include <time.h>
+
+static volatile long sink;
+
+__attribute__((noinline)) void spin(void)
+{
+    for (int i = 0; i < 100000; i++)
+        sink += i;
+}
+
+__attribute__((noinline)) void call_spin(long milliseconds)
+{
+    while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+        spin();
+}
+
+int main(int argc, char **argv)
+{
+    call_spin(argc > 1 ? strtol(argv[1], NULL, 10) : 100);
+    return 0;
+}
