@@ -42,6 +42,8 @@ enum {
     FORMAT_PLUS = 1 << 10,
     FORMAT_SPACE = 1 << 11,
     FORMAT_ALTERNATE = 1 << 12,
+    FORMAT_PRECISE = 1 << 13, /* it has a precision, so a negative one came from `*` and counts as 0 */
+    FORMAT_WIDEST = 65535,    /* the most padding */
 };
 
 /* The state of one hit. It starts a slot, which is the hit's own until it ends. */

@@ -1,0 +1,138 @@
+/*
+ * printf's conversions, compiled for the kernel and for user space. A conversion is laid out first, and then gives
+ * its bytes one at a time, the last first, because that is the order in which digits come.
+ */
+#pragma once
+
+#include "lang/bpf/abi.h"
+
+#ifdef __bpf__
+#define SHARED VERIFIED_ONCE
+#else
+#define SHARED static inline
+#endif
+
+/* Padding, a prefix, the body and padding again; the numbers are where each part starts or ends. */
+struct conversion {
+    __u64 digits; /* what is left of the body, in `base`; once it is used up, it gives the leading zeros */
+    __u32 prefix_start, body_start, body_end, length;
+    __u16 base;   /* 256 for bytes that go out as they are */
+    __u16 prefix; /* its last byte is the low one */
+    __u8 ten;     /* the digit after 9 */
+    __u8 padding;
+};
+
+static inline __u32 clamp_count(__s64 count)
+{
+    return count < 0 ? 0 : count > FORMAT_WIDEST ? FORMAT_WIDEST : count;
+}
+
+static inline __u64 drop_digit(__u64 digits, __u64 base)
+{
+#ifndef __bpf__
+    /* Dividing by a constant is several times faster; in the kernel, the branch would cost the verifier more. */
+    if (base == 10)
+        return digits / 10;
+#endif
+    return digits / base;
+}
+
+SHARED long format_count_digits(__u64 digits, __u64 base)
+{
+    long count = 1;
+    for (; count < 22 && digits >= base; count++)
+        digits = drop_digit(digits, base);
+    return count;
+}
+
+/* The bytes of C's spelling for a character, the last one lowest. */
+SHARED long format_escape(__u64 byte)
+{
+    const __u64 letters = 0x7266766e746261; /* a, b, t, n, v, f and r, for the codes from 7 to 13 */
+    if (byte >= '\a' && byte <= '\r')
+        return '\\' << 8 | (long)(letters >> (8 * (byte - '\a')) & 0xff);
+    if (byte == '\\' || byte == '\'')
+        return '\\' << 8 | (long)byte;
+    if (byte >= ' ' && byte <= '~')
+        return (long)byte;
+    return (long)('\\' << 24 | ('0' + (byte >> 6)) << 16 | ('0' + (byte >> 3 & 7)) << 8 | ('0' + (byte & 7)));
+}
+
+/* Places `prefix` and `body` bytes in a field of `width`. */
+SHARED long format_place(struct conversion *conversion, __u64 style, __s64 width, __u32 prefix, __u32 body)
+{
+    if (!conversion)
+        return 0;
+    __u32 field = clamp_count(width), spare = field > prefix + body ? field - prefix - body : 0;
+    conversion->length = prefix + body + spare;
+    conversion->prefix_start = style & (FORMAT_LEFT | FORMAT_ZERO) ? 0 : spare;
+    conversion->body_start = conversion->prefix_start + prefix;
+    conversion->body_end = conversion->length - (style & FORMAT_LEFT ? spare : 0);
+    return 0;
+}
+
+/* Sets the digits, the base and the prefix, and returns the prefix's length. */
+SHARED long format_choose_digits(struct conversion *conversion, __s64 value, __u64 style)
+{
+    if (!conversion)
+        return 0;
+    __u8 letter = style & FORMAT_LETTER;
+    conversion->digits = value;
+    conversion->base = letter == 'd' || letter == 'u' ? 10 : letter == 'o' ? 8 : 16;
+    conversion->ten = letter == 'X' ? 'A' : 'a';
+    if (letter == 'd') {
+        conversion->digits = value < 0 ? 0 - (__u64)value : (__u64)value;
+        conversion->prefix = value < 0 ? '-' : style & FORMAT_PLUS ? '+' : ' ';
+        return value < 0 || style & (FORMAT_PLUS | FORMAT_SPACE);
+    }
+    if (letter == 'u' || !(letter == 'p' || style & FORMAT_ALTERNATE))
+        return 0;
+    conversion->prefix = letter == 'o' ? '0' : '0' << 8 | (letter == 'X' ? 'X' : 'x');
+    return letter == 'o' ? 1 : 2;
+}
+
+/* Any conversion but %s. */
+SHARED long format_lay_out(struct conversion *conversion, __s64 value, __u64 style, __s64 width, __s64 precision)
+{
+    if (!conversion)
+        return 0;
+    __u8 letter = style & FORMAT_LETTER;
+    *conversion = (struct conversion){.base = 256, .padding = letter == 'b' ? 0 : ' '};
+    if (letter == 'b') {
+        __s64 wanted = style & FORMAT_PRECISE ? precision : width;
+        __u32 size = wanted == 1 || wanted == 2 || wanted == 4 ? wanted : 8;
+        conversion->digits = __builtin_bswap64(value) >> (64 - 8 * size);
+        return format_place(conversion, style & FORMAT_LEFT, width, 0, size);
+    }
+    if (letter == 'c') {
+        conversion->digits = style & FORMAT_ALTERNATE ? format_escape(value & 0xff) : value & 0xff;
+        return format_place(conversion, style & FORMAT_LEFT, width, 0, format_count_digits(conversion->digits, 256));
+    }
+    __u32 prefix = format_choose_digits(conversion, value, style);
+    __u32 body = format_count_digits(conversion->digits, conversion->base), least = clamp_count(precision);
+    return format_place(conversion, style, width, prefix, body > least ? body : least);
+}
+
+/* %s: the body is the first `body_end - body_start` bytes of the text. */
+static inline void format_lay_out_text(struct conversion *conversion, __u64 length, __u64 style, __s64 width,
+                                       __s64 precision)
+{
+    if (precision < 0)
+        length = style & FORMAT_PRECISE ? 0 : length;
+    else if (length > (__u64)precision)
+        length = precision;
+    format_place(conversion, style & FORMAT_LEFT, width, 0, length);
+}
+
+/* Call it for each index from `length - 1` down to 0. */
+static inline __u8 format_take_byte(struct conversion *conversion, __u32 index)
+{
+    if (index < conversion->prefix_start || index >= conversion->body_end)
+        return conversion->padding;
+    if (index < conversion->body_start)
+        return index + 1 == conversion->body_start ? conversion->prefix & 0xff : conversion->prefix >> 8;
+    __u64 digits = conversion->digits, base = conversion->base;
+    conversion->digits = drop_digit(digits, base);
+    __u8 digit = digits - conversion->digits * base;
+    return base == 256 ? digit : digit < 10 ? '0' + digit : conversion->ten + digit - 10;
+}
