@@ -1,0 +1,14 @@
+/* Registers, as expressions for a hook whose context is a `struct pt_regs`. */
+#pragma once
+
+enum {
+    ARGUMENT_REGISTERS = 6,
+};
+
+#define RETURN_REGISTER "__context_word(10)"
+#define STACK_POINTER "__context_word(19)"
+
+/* NULL if the context does not have it. */
+const char *register_by_dwarf_number(unsigned number);
+/* The register of a C function's integer argument, counted from 0. */
+const char *register_of_argument(unsigned index);
