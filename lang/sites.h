@@ -82,6 +82,10 @@ struct site {
     const char *selector;
     uint32_t key;
 
+    const char *guard; /* NULL, or an expression: a hit for which it is 0 is not a hit */
+    /* NULL, or an expression that tells a process's calls apart, and is equal at a call's entry and its return. */
+    const char *frame;
+
     int64_t order;                   /* begin(N), end(N), error(N) */
     uint64_t interval_ns, jitter_ns; /* HOOK_TIMER */
 };
