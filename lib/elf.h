@@ -40,10 +40,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(elf_file_t, elf_file_release)
 
 /* Whether the file has been written since it was opened. Ask after reading. */
 bool elf_file_changed(const struct elf_file *file);
-/*
- * Makes the symbol tables, and all of a small file, proof against later writes. A small file gives up its descriptor
- * and never counts as changed again. False if it was too late.
- */
+/* Copies a small file into memory, safe from later writes, and closes its descriptor. False if it has changed. */
 bool elf_file_freeze(struct elf_file *file);
 
 /* The first segment of a PT_* type, or NULL. */
@@ -69,7 +66,7 @@ struct elf_symbol {
     uint64_t address, size;
     uint8_t type, binding; /* STT_* and STB_* */
     uint16_t section;      /* SHN_UNDEF for an import */
-    bool is_old_version;   /* NAME@VERSION rather than NAME@@VERSION; known for dynamic symbols only */
+    bool is_old_version;   /* a dynamic symbol that is NAME@VERSION rather than NAME@@VERSION */
 };
 
 struct elf_symbols {

@@ -1,4 +1,4 @@
-/* The running kernel's symbols, with those of modules and BPF programs. Read once, on first use; thread-safe. */
+/* The running kernel's symbols, with those of modules and BPF programs. The first use takes tens of milliseconds. */
 #pragma once
 
 #include <stdbool.h>
@@ -12,9 +12,6 @@ struct kernel_symbol {
     uint32_t size;      /* up to the next symbol, or 0 if that is not known */
     char type;          /* as nm has it */
 };
-
-/* Reading takes tens of milliseconds: this starts it on another thread. */
-void kallsyms_prefetch(void);
 
 /* By address. There are none if the kernel hides its addresses from us. */
 const struct kernel_symbol *kallsyms_all(size_t *count);

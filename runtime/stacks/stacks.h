@@ -45,9 +45,21 @@ struct stack {
     const char *truncated; /* why it is not whole, or NULL */
 };
 
-/* The library passes these numbers to `__render`. */
+/* The library passes these numbers to `__render`. What is not known shows as the address. */
 enum stack_style {
     STYLE_ADDRESSES = 0, /* "0x... 0x... ": a stack looked at as text */
+    /* A line for each frame and inlined function. */
+    STYLE_FULL = 1,       /* " 0x401136 : leaf+0x16/0x30 [/path/app]" */
+    STYLE_FULL_LINES = 2, /* " 0x401136 : leaf+0x16/0x30 at /src/app.c:7 [/path/app]" */
+    STYLE_SHORT = 3,      /* "leaf+0x16 [app]" */
+    STYLE_BRIEF = 4,      /* "leaf+0x16" */
+    /* Of the innermost frame, with no newline. */
+    STYLE_NAME = 5,      /* "leaf" */
+    STYLE_DATA = 6,      /* "leaf+0x16/0x30 [/path/app]" */
+    STYLE_MODULE = 7,    /* "/path/app", or "<unknown>" */
+    STYLE_FILE = 8,      /* "/src/app.c" */
+    STYLE_LINE = 9,      /* "7" */
+    STYLE_FILE_LINE = 10 /* "/src/app.c:7" */
 };
 
 struct stacks_options {
@@ -64,10 +76,27 @@ void stacks_destroy(struct stacks *stacks);
 
 /* The one id that all stacks with these frames share. A final id is its own. */
 uint64_t stacks_final_id(struct stacks *stacks, uint64_t id);
-/* Never NULL: an id whose frames were lost gives a truncated stack with none. */
+/* With files and lines. Never NULL: an id whose frames were lost gives a truncated stack with none. */
 const struct stack *stacks_get(struct stacks *stacks, uint64_t id);
 /* Copies in a stack that is already named. */
 void stacks_add(struct stacks *stacks, const struct stack *stack);
+
+/* What a bare address, of the kernel or a process, stands for; NULL if nothing is known of it. */
+const struct code_place *stacks_place_at(struct stacks *stacks, uint64_t address);
+/* Copies in such an answer. After this or stacks_add, the running system names nothing. */
+void stacks_add_place(struct stacks *stacks, uint64_t address, const struct code_place *place);
+
+struct function_code {
+    const uint8_t *bytes; /* the place's symbol_size bytes; they live as long as `stacks` */
+    uint64_t address;     /* of the first: as linked, or at run time for JIT code */
+    bool is_32_bit;
+};
+
+/* The function that holds a place. False in the kernel, in replays, and where the bytes or the size are unknown. */
+bool stacks_function_code(struct stacks *stacks, const struct code_place *place, struct function_code *code);
+/* The place, with its lines, `offset` bytes into that function. */
+const struct code_place *stacks_place_in_function(struct stacks *stacks, const struct code_place *place,
+                                                  uint64_t offset);
 
 void stacks_render(struct stacks *stacks, uint64_t id, enum stack_style style, GString *out);
 /* The same for "0x... 0x..." that a script made itself. An address is named only if one file was seen there. */

@@ -1,0 +1,75 @@
+#include "lib/inflation.h"
+
+#include "lib/dynamic.h"
+#include "lib/guarded_map.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum {
+    LEAST_STEP = 16 << 10,
+    GREATEST_RATIO = 64,         /* DWARF shrinks to a third, or a tenth */
+    ALWAYS_PLAUSIBLE = 64 << 20, /* but a small table can be very regular */
+};
+
+struct inflation {
+    enum compression method;
+    struct reader input;
+    z_stream stream;
+    uint8_t *bytes;
+    size_t size, done;
+    bool failed;
+};
+
+struct inflation *inflation_create(enum compression method, struct reader input, uint64_t size)
+{
+    if ((method != COMPRESSION_ZLIB && method != COMPRESSION_ZSTD) || input.failed || size > UINT32_MAX ||
+        reader_left(&input) > UINT32_MAX || size > MAX(ALWAYS_PLAUSIBLE, reader_left(&input) * GREATEST_RATIO))
+        return NULL;
+    struct inflation *inflation = g_new(struct inflation, 1);
+    *inflation = (struct inflation){.method = method, .input = input, .bytes = guarded_map(-1, size), .size = size};
+    inflation->stream = (z_stream){.next_in = input.at, .avail_in = (uInt)reader_left(&input)};
+    inflation->failed = inflateInit(&inflation->stream) != Z_OK || !inflation->bytes;
+    return inflation;
+}
+
+void inflation_destroy(struct inflation *inflation)
+{
+    if (!inflation)
+        return;
+    inflateEnd(&inflation->stream);
+    guarded_unmap(inflation->bytes, inflation->size);
+    g_free(inflation);
+}
+
+static bool expand_zlib(struct inflation *inflation, size_t until)
+{
+    inflation->stream.next_out = inflation->bytes + inflation->done;
+    inflation->stream.avail_out = (uInt)(until - inflation->done);
+    int result = inflate(&inflation->stream, Z_SYNC_FLUSH);
+    inflation->done = until;
+    return (result == Z_OK || result == Z_STREAM_END) && inflation->stream.avail_out == 0;
+}
+
+/* Fast enough to expand all at once. */
+static bool expand_zstd(struct inflation *inflation)
+{
+    struct {
+        size_t (*ZSTD_decompress)(void *output, size_t capacity, const void *input, size_t size);
+    } zstd;
+    const struct dynamic_symbol symbol = DYNAMIC_SYMBOL(zstd, ZSTD_decompress);
+    inflation->done = inflation->size;
+    return dynamic_load("libzstd.so.1", "libzstd1", &symbol, 1, NULL) &&
+           zstd.ZSTD_decompress(inflation->bytes, inflation->size, inflation->input.at,
+                                reader_left(&inflation->input)) == inflation->size;
+}
+
+struct reader inflation_read(struct inflation *inflation, uint64_t needed)
+{
+    needed = MIN(needed, inflation->size);
+    if (!inflation->failed && needed > inflation->done)
+        inflation->failed = inflation->method == COMPRESSION_ZSTD
+                                ? !expand_zstd(inflation)
+                                : !expand_zlib(inflation, MIN(needed + LEAST_STEP, inflation->size));
+    return inflation->failed ? (struct reader){.failed = true} : reader_over(inflation->bytes, inflation->size);
+}

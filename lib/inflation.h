@@ -1,0 +1,15 @@
+/* Compressed bytes that are expanded only as far as they are read. */
+#pragma once
+
+#include "lib/reader.h"
+
+enum compression {
+    COMPRESSION_ZLIB = 1, /* as ELF numbers them */
+    COMPRESSION_ZSTD = 2,
+};
+
+/* Borrows the input. NULL if the method is unknown or the size is not plausible. */
+struct inflation *inflation_create(enum compression method, struct reader input, uint64_t size);
+void inflation_destroy(struct inflation *inflation);
+/* All the bytes, at an address that stays; those after the first `needed` may still be zeros. */
+struct reader inflation_read(struct inflation *inflation, uint64_t needed);
