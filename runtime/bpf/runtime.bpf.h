@@ -22,6 +22,7 @@
 #define VERIFIED_PER_CALL __noinline __hidden
 
 extern const volatile struct settings settings;
+extern struct control control;
 
 /* Bounds a value in a way that the verifier sees and clang cannot remove. */
 static __always_inline __u64 masked(__u64 value, __u64 mask)

@@ -1,8 +1,49 @@
-/* Constants of one run. They are frozen before any program loads, so the verifier folds them in. */
+/* The state of a run that the BPF runtime and user space share. */
 #pragma once
 
 #include <linux/types.h>
 
+/* Offsets in the kernel's structures. */
+struct task_layout {
+    __u32 pid, tgid, comm, status, group_leader, thread_pid;
+    __u32 pid_level, pid_numbers, upid_size, upid_number, upid_namespace;
+};
+
+/* Frozen before any program loads, so the verifier folds these in. */
 struct settings {
     __u32 longest_text; /* MAXSTRINGLEN - 1 */
+    __u32 cpus, slot_size, output_room, ring_size;
+    __u32 own_pid;
+    __u32 in_pid_namespace, target_only, time_handlers, suppress_errors;
+    __u64 target;
+    struct task_layout task;
+};
+
+enum loss {
+    LOST_OUTPUT,   /* prints: the ring was full */
+    LOST_ADDITION, /* the table and the ring were both full */
+    LOST_HAND_OFF, /* hits: the ring was full */
+    LOST_SLOT,     /* hits: nested too deeply */
+    LOST_LOCK,     /* hits */
+    LOST_UPDATE,   /* an array's bucket was held by the hit that this one interrupted */
+    LOST_TEXT,     /* strings that were cut */
+    LOSS_KINDS,
+};
+
+struct control {
+    /* Read by every hit, and seldom written. */
+    __u32 live;
+    __u32 epoch; /* its lowest bit picks the table of additions */
+    __u32 exited, failed;
+    __u32 pid_level; /* of stacktap's pid namespace */
+    __u64 pid_namespace;
+    __s64 realtime_offset; /* from CLOCK_MONOTONIC */
+
+    __u32 awake __attribute__((aligned(64))); /* user space has been woken, and has not drained yet */
+    __u32 table_is_filling;
+    __u64 suppressed_errors;
+    __u64 lost[LOSS_KINDS];
+
+    __u32 lock __attribute__((aligned(64))); /* the holder's CPU plus one */
+    __u64 sequence;                          /* orders the elements of arrays */
 };

@@ -15,6 +15,8 @@ void runtime_object_close(struct runtime_object *object);
 struct bpf_map *runtime_object_use_map(struct runtime_object *object, const char *name);
 /* Before loading: sets a `const volatile` variable. */
 void runtime_object_set(struct runtime_object *object, const char *variable, const void *value, size_t size);
+/* A variable that both sides change. The address holds before and after loading. */
+void *runtime_object_variable(struct runtime_object *object, const char *variable, size_t size);
 
 /* Creates the maps. No program is loaded. */
 bool runtime_object_load(struct runtime_object *object, GError **error);
