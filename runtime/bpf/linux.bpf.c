@@ -1,0 +1,62 @@
+/* The kernel side of lang/primitives/linux.def. */
+#include "runtime/bpf/runtime.bpf.h"
+
+#include "runtime/bpf/constants.h"
+
+/* Writes whole words, so there must be room for the longest name. */
+static __always_inline void append_name(struct text *text, const union short_name *name)
+{
+    __u64 *words = (__u64 *)&text->bytes[masked(text->length, TEXT_CAPACITY - 1)];
+    for (int i = 0; i < NAME_WORDS; i++)
+        words[i] = name->words[i];
+    text->length += name->length;
+}
+
+VERIFIED_ONCE long kernel_syscall_name(struct text *result, __u64 number)
+{
+    if (!result)
+        return 0;
+    result->length = 0;
+    if (number < SYSCALL_NAME_COUNT && settings.longest_text >= sizeof(union short_name))
+        append_name(result, &syscall_names[number]);
+    return 0;
+}
+
+struct naming {
+    struct text *result;
+    __u32 first, value, unnamed;
+};
+
+static long name_constant(__u32 round, struct naming *naming)
+{
+    __u64 row = masked((__u64)naming->first + round, 0xffff);
+    struct text *result = naming->result;
+    __u64 room_needed = result->length + 1 + sizeof(union short_name);
+    if (row >= CONSTANT_COUNT || room_needed > NAMES_LONGEST || room_needed > settings.longest_text)
+        return 1;
+    if (!constant_take(&constants[row], naming->value, &naming->unnamed))
+        return 0;
+    if (result->length)
+        result->bytes[masked(result->length++, TEXT_CAPACITY - 1)] = '|';
+    append_name(result, &constants[row].name);
+    return !naming->unnamed;
+}
+
+VERIFIED_ONCE long kernel_constant_names(struct text *result, __u64 set, __u64 value)
+{
+    if (!result)
+        return 0;
+    result->length = 0;
+    if (set >= SET_COUNT)
+        return 0;
+    struct naming naming = {result, set_starts[set], (__u32)value, (__u32)-1};
+    bpf_loop(set_starts[set + 1] - naming.first, name_constant, &naming, 0);
+    if (naming.value & naming.unnamed)
+        result->length = 0;
+    return 0;
+}
+
+VERIFIED_PER_CALL long kernel_function_address(void *context)
+{
+    return (long)bpf_get_func_ip(context);
+}

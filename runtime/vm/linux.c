@@ -1,0 +1,22 @@
+/* The user-space side of lang/primitives/linux.def. */
+#include "runtime/bpf/constants.h"
+#include "runtime/vm/primitive.h"
+
+USER_PRIMITIVE(syscall_name)
+{
+    uint64_t number = (uint64_t)arguments[0].number;
+    return text_value(number < SYSCALL_NAME_COUNT ? syscall_names[number].bytes : "");
+}
+
+USER_PRIMITIVE(constant_names)
+{
+    uint64_t set = (uint64_t)arguments[0].number;
+    if (set >= SET_COUNT)
+        return text_value("");
+    uint32_t value = (uint32_t)arguments[1].number, unnamed = UINT32_MAX;
+    g_autoptr(GString) names = g_string_new(NULL);
+    for (size_t row = set_starts[set]; row < set_starts[set + 1]; row++)
+        if (constant_take(&constants[row], value, &unnamed))
+            g_string_append_printf(names, "%s%s", names->len ? "|" : "", constants[row].name.bytes);
+    return text_value(value & unnamed ? "" : names->str);
+}
