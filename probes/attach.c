@@ -87,6 +87,10 @@ static void *close_some(void *argument)
 /* Closing waits for a grace period of the kernel's, and threads can share one. */
 void probes_detach_all(struct probes *probes)
 {
+    if (probes->refused)
+        notice("the kernel does not allow probes at %zu of the places that a wildcard matched; they were left out",
+               probes->refused);
+    probes->refused = 0;
     probes->missed = probes_missed(probes);
     struct closing closing = {.descriptors = probes->held};
     GThread *closers[MOST_CLOSERS];

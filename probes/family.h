@@ -12,6 +12,7 @@ struct probes {
     struct types *types;
     GHashTable *states; /* probes_state */
     GArray *held;       /* probes_hold */
+    size_t refused;     /* sites from wildcards that the kernel would not attach to */
     uint64_t missed;    /* by attachments that are gone */
 };
 

@@ -5,43 +5,51 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#define EVENT_LIST "available_events"
-
 /* Where tracefs is not mounted, this makes a mount that is attached nowhere, and goes with its last descriptor. */
-static int open_event_list(void)
+static int open_file(const char *name)
 {
-    int list = open("/sys/kernel/tracing/" EVENT_LIST, O_RDONLY | O_CLOEXEC);
-    int context = list < 0 ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
+    g_autofree char *path = g_build_filename("/sys/kernel/tracing", name, NULL);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int context = file < 0 ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
     if (context < 0)
-        return list;
+        return file;
     int root = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
                    ? fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)
                    : -1;
     close(context);
     if (root < 0)
         return -1;
-    list = openat(root, EVENT_LIST, O_RDONLY | O_CLOEXEC);
+    file = openat(root, name, O_RDONLY | O_CLOEXEC);
     close(root);
-    return list;
+    return file;
+}
+
+/* Reads lines of "KEY", "KEY COMMENT" or "VALUE:KEY", once. */
+static GHashTable *read_list(struct probes *probes, const char *name)
+{
+    GHashTable **table = probes_state(probes, name, sizeof(GHashTable *));
+    int descriptor = *table ? -1 : open_file(name);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
+    if (!file)
+        return *table;
+    *table = arena_own(probes->arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
+    for (char line[1024]; fgets(line, sizeof line, file);) {
+        char *text = arena_strndup(probes->arena, line, strcspn(line, " \n"));
+        char *colon = strchr(text, ':');
+        if (colon)
+            *colon = '\0';
+        g_hash_table_insert(*table, colon ? colon + 1 : text, text);
+    }
+    (void)fclose(file);
+    return *table;
 }
 
 GHashTable *tracefs_systems(struct probes *probes)
 {
-    static const char key;
-    GHashTable **systems = probes_state(probes, &key, sizeof(GHashTable *));
-    int descriptor = *systems ? -1 : open_event_list();
-    FILE *list = descriptor < 0 ? NULL : fdopen(descriptor, "r");
-    if (!list)
-        return *systems;
-    *systems = arena_own(probes->arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
-    for (char line[256]; fgets(line, sizeof line, list);) {
-        char *system = arena_strdup(probes->arena, g_strchomp(line));
-        char *colon = strchr(system, ':');
-        if (colon) {
-            *colon = '\0';
-            g_hash_table_insert(*systems, colon + 1, system);
-        }
-    }
-    (void)fclose(list);
-    return *systems;
+    return read_list(probes, "available_events");
+}
+
+GHashTable *tracefs_functions(struct probes *probes)
+{
+    return read_list(probes, "available_filter_functions");
 }

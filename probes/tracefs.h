@@ -1,7 +1,9 @@
-/* The one thing that only tracefs knows: which system each tracepoint belongs to. */
+/* The few things that only tracefs knows. It need not be mounted. Each gives NULL if it cannot be read. */
 #pragma once
 
 #include "probes/family.h"
 
-/* From tracepoint names to system names. NULL if tracefs cannot be read. */
+/* From the name of each tracepoint to the name of its system. */
 GHashTable *tracefs_systems(struct probes *probes);
+/* Its keys are the names of the functions that ftrace can hook. */
+GHashTable *tracefs_functions(struct probes *probes);

@@ -3,6 +3,10 @@
 
 #include "probes/family.h"
 
+enum {
+    FEW_FUNCTIONS = 24, /* more than this are attached together, where the kernel can */
+};
+
 /* A family embeds this at the start of its own record. */
 struct kprobe_site {
     struct site site;
@@ -20,6 +24,9 @@ bool kprobe_check_support(GError **error);
  */
 void kprobe_site_init(struct probes *probes, struct kprobe_site *site, uint64_t address, bool is_entry, bool is_return,
                       size_t matches);
+
+/* After an attachment failed with errno: true if the run can go on without the site. */
+bool kprobe_report_failure(struct probes *probes, const struct kprobe_site *site, GError **error);
 
 const char *kprobe_mechanism(const struct site *site);
 struct program_kind kprobe_program_kind(const struct site *site);

@@ -56,7 +56,17 @@ VERIFIED_ONCE long kernel_constant_names(struct text *result, __u64 set, __u64 v
     return 0;
 }
 
-VERIFIED_PER_CALL long kernel_function_address(void *context)
+/* Through helpers, since the verifier refuses a plain load of an argument that points to a pointer or a function. */
+VERIFIED_PER_CALL long kernel_function_argument(void *context, __u64 position)
 {
-    return (long)bpf_get_func_ip(context);
+    __u64 value = 0;
+    bpf_get_func_arg(context, (__u32)position, &value);
+    return (long)value;
+}
+
+VERIFIED_PER_CALL long kernel_function_result(void *context)
+{
+    __u64 value = 0;
+    bpf_get_func_ret(context, &value);
+    return (long)value;
 }
