@@ -27,12 +27,22 @@ struct vm_kernel {
     bool (*in_target_set)(struct vm_kernel *kernel, int64_t pid);
 };
 
+/* Each hook may be NULL. */
+struct vm_observer {
+    /* Before an element is deleted by the script, or dropped by a wrapping array. */
+    void (*removing)(struct vm_observer *observer, const struct ir_global *global, const union value *keys,
+                     union value value);
+    /* After a primitive that has no parameters and is not PURE. To replace a string, release the old one. */
+    void (*answered)(struct vm_observer *observer, const struct primitive *primitive, union value *result);
+};
+
 struct vm_options {
     FILE *output;
     struct stacks *stacks;
     pid_t target;
     bool suppress_errors; /* --suppress-handler-errors: count them, and go on */
     bool hide_warnings;
+    size_t memory_limit; /* for arrays and strings, in bytes; 0 for the default */
 };
 
 struct vm_status {
@@ -50,7 +60,10 @@ void vm_interrupt(struct vm *vm);
 /* Writes out what has been printed. */
 void vm_flush(struct vm *vm);
 
-/* Moves the CLASS_KERNEL globals into the kernel; with NULL, moves them back. */
+/* NULL for none. */
+void vm_observe(struct vm *vm, struct vm_observer *observer);
+
+/* Moves the CLASS_KERNEL globals into the kernel; with NULL, moves them back. `kernel` must outlive all handlers. */
 void vm_use_kernel(struct vm *vm, struct vm_kernel *kernel);
 
 /*
@@ -72,6 +85,6 @@ void vm_print(struct vm *vm, const struct ir_instruction *print, const union val
  * change. NULL if the array is full.
  */
 union value *vm_element(struct vm *vm, const struct ir_global *global, const union value *keys);
-/* Oldest first. */
+/* Oldest first. A scalar is one element, or none if it is an empty aggregate. */
 void vm_each(struct vm *vm, const struct ir_global *global, element_visitor *visit, void *context);
 void vm_clear(struct vm *vm, const struct ir_global *global);

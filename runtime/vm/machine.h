@@ -1,0 +1,97 @@
+/* The interpreter's state, and what its files offer each other. */
+#pragma once
+
+#include "runtime/vm/primitive.h"
+#include "runtime/vm/table.h"
+
+#include <signal.h>
+
+enum {
+    LONGEST_STRING = 64 << 20,
+    DEFAULT_MEMORY_LIMIT = 768 << 20,
+};
+
+#define ERROR_NO_EVENT "this needs a kernel event, which a begin, end or interval timer probe does not have"
+
+struct variable {
+    const struct ir_global *global;
+    bool is_in_kernel;
+    uint64_t capacity;
+    union value scalar;
+    struct table table;
+};
+
+struct failure {
+    struct string *message; /* NULL if nothing has been thrown */
+    bool is_fatal;          /* no `catch` takes it */
+    bool is_silent;         /* it only ends the hit */
+    bool has_address;
+    uint64_t address;
+};
+
+struct vm {
+    const struct ir_program *program;
+    struct vm_options options;
+    struct vm_status status;
+    struct variable *variables; /* by the global's index */
+    GPtrArray *hit_variables;
+    struct vm_kernel *kernel; /* the last that was given, even once the globals have moved back */
+    struct vm_observer *observer;
+
+    /* The running handler. */
+    const struct ir_handler *handler;
+    unsigned site;
+    uint64_t actions; /* left */
+    volatile sig_atomic_t must_stop;
+    struct failure failure;
+    struct string *caught;
+    GHashTable *routines; /* by their ir_function */
+    GArray *registers, *calls;
+
+    GString *output, *scratch;
+    struct terminal *terminal; /* made when first needed */
+    bool output_is_terminal;
+    GHashTable *warnings; /* that have been shown */
+    char *last_report;
+    struct string *last_stacks, *last_stacks_text;
+    GArray *commands; /* the pids of system()'s shells */
+};
+
+/* vm.c. These return false. */
+bool vm_throw(struct vm *vm, const char *message);
+bool vm_out_of_memory(struct vm *vm);
+/* Throws if a new string of this length would pass a limit. */
+bool vm_check_length(struct vm *vm, size_t length);
+
+/* globals.c. Keys and values are borrowed; `wildcards` has a bit for each key. Those that return false have thrown. */
+void variables_create(struct vm *vm);
+void variables_destroy(struct vm *vm);
+/* The caller owns a string; an aggregate is valid until the next call. False, and nothing thrown, if it is absent. */
+bool variable_load(struct vm *vm, struct variable *variable, const union value *keys, union value *value);
+bool variable_store(struct vm *vm, struct variable *variable, const union value *keys, union value value);
+bool variable_add(struct vm *vm, struct variable *variable, const union value *keys, int64_t amount, int64_t *before);
+bool variable_sample(struct vm *vm, struct variable *variable, const union value *keys, int64_t sample);
+bool variable_contains(struct vm *vm, struct variable *variable, const union value *keys, unsigned wildcards);
+void variable_delete(struct vm *vm, struct variable *variable, const union value *keys, unsigned wildcards);
+/* An element that is not in the kernel, or NULL. */
+union value *variable_find(struct variable *variable, const union value *keys);
+/* The array's elements. Those of one in the kernel are a copy, which lasts until variable_close. */
+struct table *variable_open(struct vm *vm, struct variable *variable);
+void variable_close(struct variable *variable);
+
+/* tokens.c */
+/* Appends the text that the string stands for. */
+void append_text(struct vm *vm, GString *out, const struct string *string);
+/* The same as a string, which the caller owns. */
+struct string *string_as_text(struct vm *vm, struct string *string);
+/* Negative, 0 or positive. Stacks go by their text, but are equal only if their frames are. */
+int string_compare(struct vm *vm, struct string *a, struct string *b);
+
+/* print.c */
+/* sprintf. NULL if it has thrown. */
+struct string *format_string(struct vm *vm, const struct format *format, const union value *operands);
+/* Writes the message to stderr, after what has been printed. */
+void show_message(struct vm *vm, GString *message);
+
+/* commands.c: gives the commands that system() started a moment to finish. */
+void commands_finish(struct vm *vm);

@@ -1,0 +1,185 @@
+/* printf and sprintf, the output buffer, and warnings. */
+#include "runtime/bpf/format.h"
+#include "runtime/vm/machine.h"
+#include "runtime/vm/terminal.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+enum {
+    OUTPUT_BATCH = 64 << 10,
+    REMEMBERED_WARNINGS = 4096,
+};
+
+/* Lengthens the text, and gives the start of the new part. */
+static inline char *extend(GString *text, size_t length)
+{
+    size_t start = text->len;
+    if (start + length >= text->allocated_len)
+        g_string_set_size(text, start + length);
+    text->len = start + length;
+    text->str[text->len] = '\0';
+    return text->str + start;
+}
+
+static void append_number(GString *out, int64_t number, uint32_t style, int64_t width, int64_t precision)
+{
+    struct conversion conversion;
+    format_lay_out(&conversion, number, style, width, precision);
+    char *bytes = extend(out, conversion.length);
+    for (uint32_t index = conversion.length; index--;)
+        bytes[index] = (char)format_take_byte(&conversion, index);
+}
+
+static void append_field(GString *out, const struct string *text, uint32_t style, int64_t width, int64_t precision)
+{
+    struct conversion conversion;
+    format_lay_out_text(&conversion, text->length, style, width, precision);
+    size_t body = conversion.body_end - conversion.body_start;
+    char *bytes = extend(out, conversion.length);
+    if (body < conversion.length)
+        memset(bytes, ' ', conversion.length);
+    memcpy(bytes + conversion.body_start, text->bytes, body);
+}
+
+/* Returns the operand after the value. */
+static const union value *append_conversion(struct vm *vm, GString *out, const struct format_piece *piece,
+                                            const union value *operand)
+{
+    int64_t width = piece->width == FORMAT_ARGUMENT ? operand++->number : piece->width;
+    int64_t precision = piece->precision == FORMAT_ARGUMENT ? operand++->number : piece->precision;
+    if ((piece->style & FORMAT_LETTER) != 's') {
+        append_number(out, operand->number, piece->style, width, precision);
+    } else if (!operand->string->has_stacks) {
+        append_field(out, operand->string, piece->style, width, precision);
+    } else {
+        struct string *text = string_as_text(vm, operand->string);
+        append_field(out, text, piece->style, width, precision);
+        string_release(text);
+    }
+    return operand + 1;
+}
+
+static bool is_plain_text(const struct format_piece *piece)
+{
+    return (piece->style & FORMAT_LETTER) == 's' && piece->width == FORMAT_ABSENT && piece->precision == FORMAT_ABSENT;
+}
+
+struct string *format_string(struct vm *vm, const struct format *format, const union value *operands)
+{
+    g_autoptr(GString) out = g_string_sized_new(100);
+    for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
+        size_t start = out->len;
+        if (piece->literal) {
+            memcpy(extend(out, piece->length), piece->literal, piece->length);
+        } else if (is_plain_text(piece)) {
+            const struct string *string = operands++->string;
+            memcpy(extend(out, string->length), string->bytes, string->length);
+        } else {
+            operands = append_conversion(vm, out, piece, operands);
+            /* %c and %b can give a NUL, where a string ends. */
+            size_t kept = start + strlen(out->str + start);
+            if (kept < out->len)
+                return string_create(out->str, kept);
+        }
+        if (!vm_check_length(vm, out->len))
+            return NULL;
+    }
+    return string_create(out->str, out->len);
+}
+
+USER_PRIMITIVE(format_number)
+{
+    GString *out = g_string_truncate(vm->scratch, 0);
+    append_number(out, arguments[0].number, arguments[1].number, arguments[2].number, arguments[3].number);
+    return text_value(out->str);
+}
+
+USER_PRIMITIVE(format_text)
+{
+    GString *out = g_string_truncate(vm->scratch, 0);
+    append_field(out, arguments[0].string, arguments[1].number, arguments[2].number, arguments[3].number);
+    return text_value(out->str);
+}
+
+static void guard(struct vm *vm, GString *text, size_t start)
+{
+    if (!vm->terminal)
+        vm->terminal = terminal_create(vm->program);
+    terminal_guard(vm->terminal, text, start);
+}
+
+void vm_flush(struct vm *vm)
+{
+    FILE *file = vm->options.output;
+    GString *output = vm->output;
+    if (output->len && !vm->status.output_errno &&
+        (fwrite(output->str, 1, output->len, file) != output->len || fflush(file) != 0)) {
+        vm->status.output_errno = errno ? errno : EIO;
+        vm->status.exit_requested = true;
+        vm->must_stop = true;
+    }
+    g_string_truncate(output, 0);
+}
+
+static void flush_if_full(struct vm *vm)
+{
+    if (vm->output->len >= OUTPUT_BATCH)
+        vm_flush(vm);
+}
+
+void vm_write(struct vm *vm, const char *bytes, size_t length)
+{
+    memcpy(extend(vm->output, length), bytes, length);
+    if (vm->output_is_terminal)
+        guard(vm, vm->output, vm->output->len - length);
+    flush_if_full(vm);
+}
+
+void show_message(struct vm *vm, GString *message)
+{
+    vm_flush(vm);
+    if (isatty(STDERR_FILENO))
+        guard(vm, message, 0);
+    (void)fwrite(message->str, 1, message->len, stderr);
+}
+
+static void append_format(struct vm *vm, GString *out, const struct ir_instruction *print, const union value *operands,
+                          bool is_guarded)
+{
+    const struct format *format = print->format;
+    const union value *operand = operands;
+    for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
+        if (piece->literal) {
+            memcpy(extend(out, piece->length), piece->literal, piece->length);
+            continue;
+        }
+        size_t start = out->len;
+        operand = append_conversion(vm, out, piece, operand);
+        if (is_guarded && print->operands[operand - operands - 1].kind == VALUE_REGISTER)
+            guard(vm, out, start);
+    }
+}
+
+static void warn(struct vm *vm, const struct ir_instruction *print, const union value *operands)
+{
+    g_autoptr(GString) message = g_string_new("WARNING: ");
+    append_format(vm, message, print, operands, false);
+    if (message->str[message->len - 1] != '\n')
+        g_string_append_c(message, '\n');
+    if (g_hash_table_contains(vm->warnings, message->str))
+        return;
+    if (g_hash_table_size(vm->warnings) < REMEMBERED_WARNINGS && message->len < TEXT_CAPACITY)
+        g_hash_table_add(vm->warnings, g_strdup(message->str));
+    show_message(vm, message);
+}
+
+void vm_print(struct vm *vm, const struct ir_instruction *print, const union value *operands)
+{
+    if (print->channel == CHANNEL_OUTPUT) {
+        append_format(vm, vm->output, print, operands, vm->output_is_terminal);
+        flush_if_full(vm);
+    } else if (!vm->options.hide_warnings) {
+        warn(vm, print, operands);
+    }
+}
