@@ -51,6 +51,7 @@ struct vm {
     GString *output, *scratch;
     struct terminal *terminal; /* made when first needed */
     bool output_is_terminal;
+    unsigned output_switches;
     GHashTable *warnings; /* that have been shown */
     char *last_report;
     struct string *last_stacks, *last_stacks_text;

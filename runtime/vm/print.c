@@ -4,6 +4,7 @@
 #include "runtime/vm/terminal.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -120,6 +121,20 @@ void vm_flush(struct vm *vm)
         vm->must_stop = true;
     }
     g_string_truncate(output, 0);
+}
+
+USER_PRIMITIVE(switch_file)
+{
+    vm_flush(vm);
+    if (!vm->options.output_path)
+        return NO_VALUE;
+    g_autofree char *path = g_strdup_printf("%s.%u", vm->options.output_path, ++vm->output_switches);
+    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (file < 0)
+        return vm_fail(vm, "cannot create %s: %s", path, g_strerror(errno));
+    dup3(file, fileno(vm->options.output), O_CLOEXEC);
+    close(file);
+    return NO_VALUE;
 }
 
 static void flush_if_full(struct vm *vm)

@@ -38,6 +38,7 @@ struct vm_observer {
 
 struct vm_options {
     FILE *output;
+    const char *output_path; /* of -o, for switch_file(); or NULL */
     struct stacks *stacks;
     pid_t target;
     bool suppress_errors; /* --suppress-handler-errors: count them, and go on */

@@ -7,6 +7,19 @@ USER_PRIMITIVE(exit)
     return NO_VALUE;
 }
 
+static union value end_hit(struct vm *vm)
+{
+    vm_throw(vm, "");
+    vm->failure.is_fatal = vm->failure.is_silent = true;
+    return NO_VALUE;
+}
+
+USER_PRIMITIVE(abort)
+{
+    vm->status.exit_requested = true;
+    return end_hit(vm);
+}
+
 USER_PRIMITIVE(hook)
 {
     return number_value(vm->handler->hook);
@@ -32,9 +45,7 @@ USER_PRIMITIVE(select_site)
             vm->site = site_index;
             return NO_VALUE;
         }
-    vm_throw(vm, "");
-    vm->failure.is_fatal = vm->failure.is_silent = true;
-    return NO_VALUE;
+    return end_hit(vm);
 }
 
 USER_PRIMITIVE(context_word)
