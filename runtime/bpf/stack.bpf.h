@@ -1,0 +1,146 @@
+/* The scratch memory that stacks are taken in, and the functions that share it. */
+#pragma once
+
+#include "runtime/bpf/runtime.bpf.h"
+#include "runtime/bpf/stack_records.h"
+
+enum {
+    CACHED_FRAMES = 1024,
+    CACHED_REGIONS = 8,
+    MAPLE_NODE_WORDS = 32,
+};
+
+/* A search of the tree of mappings. */
+struct finder {
+    __u64 entry;     /* the node to visit next; 0 for the root */
+    __u64 node_last; /* the last address that it covers */
+    __u64 slot_last; /* likewise for the mapping or gap that was found */
+    __u64 has_leaf;  /* `node` holds it already */
+    __u64 node[MAPLE_NODE_WORDS];
+    __u64 vma, flags;
+    struct region_record found;
+    struct file_record file;
+};
+
+/* All that a frame needs, by its pc. */
+struct cached_frame {
+    __u64 tag, place;
+    union rule rule;
+    __u64 shortcut;
+};
+
+struct walk {
+    __u64 mm, space;
+    __u64 generation; /* stands for the address space and the state of its mappings */
+    __u64 hash, all_places;
+    __u64 window_start, window_words; /* a whole word can be read at the first `window_words` addresses */
+    __u64 next_address, last_address; /* of a loop over mappings, pages or probes */
+    __u64 regions_generation, sent_generation, region_count, provisional_count;
+    __u64 scratch;
+    struct region regions[CACHED_REGIONS];
+    union {
+        struct state_record state;
+        struct {
+            char state_header[offsetof(struct state_record, cursor)];
+            struct cursor cursor;
+        };
+    };
+    struct finder finder;
+    struct return_record probed;
+    struct memory_record memory;
+    char window[STACK_PAGE + 8];
+    struct stack_record stack;
+    struct captured_frame frames[FRAME_CAPACITY];
+    struct cached_frame cache[CACHED_FRAMES] __attribute__((aligned(64)));
+};
+
+extern const volatile struct stack_settings stack_settings;
+
+__weak struct {
+    __uint(type, BPF_MAP_TYPE_RINGBUF);
+    __uint(max_entries, STACK_RING_BYTES);
+} stack_ring SEC(".maps");
+
+__weak struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, STACK_COUNTERS);
+    __type(key, __u32);
+    __type(value, __u64);
+} stack_counters SEC(".maps");
+
+/* By slot; user space sizes it. */
+__weak struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, 1);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct walk));
+} stack_walks SEC(".maps");
+
+static __always_inline struct walk *walk_of_slot(__u32 slot)
+{
+    struct walk *walk = bpf_map_lookup_elem(&stack_walks, &slot);
+    if (walk)
+        walk->stack.record.slot = slot;
+    return walk;
+}
+
+/* Returns the count before. */
+static __always_inline __u64 stack_count(__u32 counter)
+{
+    __u64 *count = bpf_map_lookup_elem(&stack_counters, &counter);
+    return count ? __sync_fetch_and_add(count, 1) : 0;
+}
+
+static __always_inline bool walk_send(struct walk *walk, struct record *record, enum record_kind kind, __u64 size,
+                                      __u64 flags)
+{
+    record->kind = kind;
+    record->slot = walk->stack.record.slot;
+    return !bpf_ringbuf_output(&stack_ring, record, size, flags);
+}
+
+/* A word of a kernel structure, or 0. */
+static __always_inline __u64 walk_peek(struct walk *walk, __u64 structure, __u32 offset)
+{
+    bpf_probe_read_kernel(&walk->scratch, sizeof walk->scratch, (void *)(structure + offset));
+    return walk->scratch;
+}
+
+static __always_inline long no_stack(struct text *result)
+{
+    result->length = 0;
+    return 0;
+}
+
+long kernel_pid(void);
+long kernel_tid(void);
+
+/* stack.bpf.c */
+long stack_publish(struct walk *walk, struct text *result);
+
+/* mapping.bpf.c */
+long mapping_enter(struct walk *walk);
+long mapping_seek(struct walk *walk, __u64 address);
+long mapping_describe(struct walk *walk);
+long mapping_find(struct walk *walk, __u64 address);
+long mapping_place(struct walk *walk, __u64 address);
+
+static __always_inline bool mapping_is_code(const struct finder *finder)
+{
+    return finder->flags & 0x4; /* VM_EXEC */
+}
+
+/* They are empty if the mapping has gone to another process. */
+static __always_inline void mapping_read_bounds(struct walk *walk)
+{
+    struct finder *finder = &walk->finder;
+    finder->found.region.start = walk_peek(walk, finder->vma, stack_settings.vma_start);
+    finder->found.region.end = walk_peek(walk, finder->vma, stack_settings.vma_end);
+    if (walk_peek(walk, finder->vma, stack_settings.vma_mm) != walk->mm)
+        finder->found.region.end = 0;
+}
+
+/* unwind_copy.bpf.c */
+long unwind_send_state(struct walk *walk);
+long unwind_send_copy(struct walk *walk);
+long unwind_real_pc(struct walk *walk);

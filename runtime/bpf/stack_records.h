@@ -1,0 +1,141 @@
+/* What the kernel's half of taking stacks and the capture thread tell each other. Compiled for both. */
+#pragma once
+
+#include "runtime/bpf/unwind.h"
+
+/* Constants of a run: limits, and the offsets of members of the kernel's structures. */
+struct stack_settings {
+    __u32 max_frames, max_kernel_frames;
+    __u32 inspection_slot; /* the scratch memory of stack_inspect */
+    __u32 task_mm, task_leader, task_start_time, task_probes;
+    __u32 mm_root, mm_id, mm_version, mm_start_code, mm_start_stack, mm_vdso, mm_vdso_image;
+    __u32 vma_start, vma_end, vma_mm, vma_flags, vma_page_offset, vma_file;
+    __u32 file_inode, file_dentry, dentry_name, device_number, vdso_data, vdso_size;
+    __u32 inode_device, inode_number, inode_generation, inode_size;
+    __u32 inode_modified, inode_modified_ns, inode_changed, inode_changed_ns;
+    __u32 probes_returns, probes_active, probes_address, probes_slot, return_stack, return_address, return_next;
+};
+
+enum {
+    STACK_RING_BYTES = 8 << 20,
+    VDSO_CAPACITY = 16384,
+    TIME_BUCKET_BITS = 17,
+    LOST_STACK = 0, /* an id */
+};
+
+static inline __u64 time_bucket(__u64 time)
+{
+    return time >> TIME_BUCKET_BITS << TIME_BUCKET_BITS;
+}
+
+/* One version of a file, as the kernel sees it. stat() tells a different story on overlayfs. */
+struct file_identity {
+    __u64 inode; /* for a vDSO, the address of its image in the kernel */
+    __u32 device, generation;
+    __u64 size, modified;
+    __u64 changed; /* last, since a rename or a link alters it too */
+};
+
+enum stack_counter {
+    COUNTER_FILES, /* the kernel gives out even file numbers, and user space odd ones */
+    COUNTER_LOST,
+    STACK_COUNTERS,
+};
+
+/* How to treat an address space's frames in anonymous memory. */
+enum space_mode {
+    SPACE_UNKNOWN,
+    SPACE_TIMELESS,
+    SPACE_TIMED,       /* it has a jitdump */
+    SPACE_UNWIND_DATA, /* which has unwind data, so user space must walk its stacks */
+};
+
+/*
+ * A stack that the kernel cannot finish comes as RECORD_STATE, then regions, return addresses and memory, and last a
+ * RECORD_USER_STACK with the frames so far. Records of other slots may come between them.
+ */
+enum record_kind {
+    RECORD_FILE,
+    RECORD_USER_STACK,
+    RECORD_KERNEL_STACK,
+    RECORD_SIGHTING, /* a user stack of one frame, whose address counts too */
+    RECORD_STATE,
+    RECORD_REGION,
+    RECORD_RETURN,
+    RECORD_MEMORY,
+};
+
+struct record {
+    __u32 kind, slot;
+};
+
+struct file_record {
+    struct record record;
+    struct file_identity identity;
+    __u64 start, end;
+    __u32 number, thread, user, is_vdso;
+    char name[64];
+};
+
+struct captured_frame {
+    __u64 address, place;
+};
+
+/* Captured frames follow it, or bare addresses for a kernel stack. */
+struct stack_record {
+    struct record record;
+    __u64 id;
+    __u64 space, time; /* 0 unless there are frames in anonymous memory; the time is that of a bucket's start */
+    __u32 frame_count;
+    __u32 end; /* enum walk_end; WALK_GOES_ON asks user space to finish it */
+};
+
+struct state_record {
+    struct record record;
+    __u64 space, time, started;
+    __u32 process, thread, user;
+    __u32 has_new_regions; /* if not, those last sent from this slot still hold */
+    __u64 code;            /* at the first frame's pc */
+    struct cursor cursor;
+};
+
+struct region_record {
+    struct record record;
+    struct region region;
+};
+
+/* A return address that a return probe has taken off the stack. */
+struct return_record {
+    struct record record;
+    __u64 at, address;
+};
+
+/* Its bytes follow it. */
+struct memory_record {
+    struct record record;
+    __u64 address;
+};
+
+/* The answer of stack_inspect. */
+struct inspection {
+    struct file_identity identity;
+    char vdso[VDSO_CAPACITY];
+};
+
+/* A stack's id is this over its places, from STACK_SEED, and then stack_id. */
+#define STACK_SEED 0x6a09e667f3bcc908ULL
+
+static inline __u64 stack_mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
+    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
+    return hash ^ hash >> 29;
+}
+
+/* Odd. Provisional ids are even. */
+static inline __u64 stack_id(__u64 hash, const struct stack_record *stack)
+{
+    if (stack->space)
+        hash = stack_mix(stack_mix(hash, stack->space), stack->time);
+    return stack_mix(hash, stack->end << 8 | stack->record.kind) | 1;
+}

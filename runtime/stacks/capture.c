@@ -1,0 +1,343 @@
+/*
+ * A thread of its own serves the kernel, so that a busy script never makes it miss a short-lived file. Whoever asks
+ * the store for a stack that has not come yet does the same work, under the same lock.
+ */
+#include "runtime/stacks/capture.h"
+
+#include "lang/bpf/abi.h"
+#include "runtime/stacks/capture/finish.h"
+#include "runtime/stacks/capture/layout.h"
+#include "runtime/stacks/capture/ring.h"
+#include "runtime/stacks/capture/watch.h"
+
+#include <link.h>
+#include <linux/perf_event.h>
+#include <linux/sched.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum map {
+    MAP_RING,
+    MAP_COUNTERS,
+    MAP_WALKS,
+    MAP_SENT,
+    KERNEL_STACK_MAPS,
+    MAP_NUMBERS = KERNEL_STACK_MAPS,
+    MAP_INSPECTION,
+    MAP_TABLES,
+    MAP_SPACES,
+    MAP_COUNT,
+};
+
+static const char *const map_names[MAP_COUNT] = {
+    "stack_ring",  "stack_counters",   "stack_walks",  "stack_sent",
+    "stack_files", "stack_inspection", "stack_tables", "stack_spaces",
+};
+
+struct capture {
+    struct raw_stacks *raw;
+    struct runtime_object *object;
+    struct capture_options options;
+    struct bpf_map *maps[MAP_COUNT];
+    struct ring ring;
+    int epoll, stop, inspector;
+    GThread *thread;
+    /* The rest is for user stacks. */
+    struct directories directories;
+    struct files *files;
+    struct spaces *spaces;
+    struct watch *watch;
+    GHashTable *samples;  /* by slot */
+    GQueue wanted_tables; /* file numbers */
+};
+
+static uint32_t kernel_frame_limit(void)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/sys/kernel/perf_event_max_stack", &text, NULL, NULL);
+    return text ? (uint32_t)g_ascii_strtoull(text, NULL, 10) : PERF_MAX_STACK_DEPTH;
+}
+
+struct capture *capture_create(struct stacks *stacks, struct runtime_object *object,
+                               const struct capture_options *options, GError **error)
+{
+    struct stack_settings settings = {
+        .max_frames = CLAMP(options->max_frames, 1, FRAME_CAPACITY),
+        .max_kernel_frames = MIN(kernel_frame_limit(), FRAME_CAPACITY),
+        .inspection_slot = (uint32_t)libbpf_num_possible_cpus() * SLOTS_PER_CPU,
+    };
+    if (options->user_stacks && !layout_read(&settings, error))
+        return NULL;
+    runtime_object_set(object, "stack_settings", &settings, sizeof settings);
+
+    struct capture *capture = g_new0(struct capture, 1);
+    capture->raw = stacks_raw(stacks);
+    capture->object = object;
+    capture->options = *options;
+    capture->options.max_frames = settings.max_frames;
+    capture->epoll = capture->stop = capture->inspector = -1;
+    for (size_t i = 0; i < (options->user_stacks ? MAP_COUNT : KERNEL_STACK_MAPS); i++)
+        capture->maps[i] = runtime_object_use_map(object, map_names[i]);
+    bpf_map__set_max_entries(capture->maps[MAP_WALKS], settings.inspection_slot + 1);
+    return capture;
+}
+
+static void take_mapping(void *context, pid_t process, const struct code_mapping *mapping, bool is_of_target)
+{
+    struct capture *capture = context;
+    if ((capture->options.target_only && !is_of_target) || spaces_take_jitdump(capture->spaces, process, mapping))
+        return;
+    uint32_t number = files_hold_mapped(capture->files, mapping);
+    if (number && is_of_target)
+        g_queue_push_tail(&capture->wanted_tables, GUINT_TO_POINTER(number));
+}
+
+static void take_mappings(struct capture *capture)
+{
+    if (capture->watch)
+        watch_read(capture->watch, take_mapping, capture);
+}
+
+static void take_file(struct capture *capture, const struct file_record *record)
+{
+    if (files_match(capture->files, record))
+        return;
+    take_mappings(capture);
+    if (!files_match(capture->files, record))
+        files_catch(capture->files, record);
+}
+
+static struct sample *sample_of(struct capture *capture, const struct record *record)
+{
+    struct sample *sample = g_hash_table_lookup(capture->samples, GUINT_TO_POINTER(record->slot));
+    if (!sample) {
+        sample = sample_create();
+        g_hash_table_insert(capture->samples, GUINT_TO_POINTER(record->slot), sample);
+    }
+    return sample;
+}
+
+static struct space *space_of(void *context, const struct state_record *state)
+{
+    struct capture *capture = context;
+    struct space *space = spaces_find(capture->spaces, state->space);
+    if (space)
+        return space;
+    take_mappings(capture);
+    return spaces_introduce(capture->spaces, state);
+}
+
+static void store_user_stack(struct capture *capture, struct stack_record record, const void *frames)
+{
+    struct space *space = NULL;
+    if (record.space) {
+        struct state_record *state = &sample_of(capture, &record.record)->state;
+        bool was_introduced = state->space == record.space;
+        space = was_introduced ? space_of(capture, state) : spaces_find(capture->spaces, record.space);
+        if (was_introduced) {
+            space->plain_stacks++;
+            spaces_tell(capture->spaces, space);
+            state->space = 0;
+        }
+        if (!space || !space->dump)
+            record.time = 0;
+    }
+    store_add(capture->raw, &record, frames, space ? &space->numbered : NULL);
+}
+
+static void finish_stack(struct capture *capture, const struct stack_record *unfinished)
+{
+    const struct sample *sample = sample_of(capture, &unfinished->record);
+    struct finisher finisher = {capture->raw, capture->files, capture->options.max_frames, space_of, capture};
+    g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct captured_frame));
+    g_array_append_vals(frames, unfinished + 1, unfinished->frame_count);
+    struct stack_record record = {.record = unfinished->record, .id = unfinished->id};
+    record.end = sample_finish(sample, &finisher, frames);
+    record.frame_count = frames->len;
+    for (size_t i = 0; i < frames->len; i++) {
+        if (g_array_index(frames, struct captured_frame, i).place & PLACE_ANONYMOUS) {
+            record.space = sample->state.space;
+            record.time = time_bucket(sample->state.time);
+        }
+    }
+    store_user_stack(capture, record, frames->data);
+}
+
+static void take_record(void *context, const void *data, size_t size)
+{
+    struct capture *capture = context;
+    const struct stack_record *stack = data;
+    switch (stack->record.kind) {
+    case RECORD_FILE:
+        take_file(capture, data);
+        break;
+    case RECORD_KERNEL_STACK:
+        store_add(capture->raw, stack, stack + 1, NULL);
+        break;
+    case RECORD_USER_STACK:
+    case RECORD_SIGHTING:
+        if (stack->end == WALK_GOES_ON)
+            finish_stack(capture, stack);
+        else
+            store_user_stack(capture, *stack, stack + 1);
+        break;
+    default:
+        sample_add(sample_of(capture, data), data, size);
+    }
+}
+
+static void catch_up(void *context)
+{
+    struct capture *capture = context;
+    take_mappings(capture);
+    ring_read(&capture->ring, take_record, capture);
+}
+
+/* The thread has little to do, but must do it before a short process ends. The kernel may refuse. */
+static void ask_for_precedence(void)
+{
+    struct { /* sched_attr, which the C library does not declare */
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline, period;
+    } attributes = {.size = sizeof attributes, .policy = SCHED_NORMAL, .nice = -20, .slice_ns = 100000};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *serve(void *context)
+{
+    struct capture *capture = context;
+    ask_for_precedence();
+    struct epoll_event event = {0};
+    for (bool is_busy = false; !event.data.u32; epoll_wait(capture->epoll, &event, 1, is_busy ? 0 : -1)) {
+        g_mutex_lock(&capture->raw->lock);
+        catch_up(capture);
+        /* One at a time: holding files is more urgent. */
+        if (capture->wanted_tables.length)
+            files_table(capture->files, GPOINTER_TO_UINT(g_queue_pop_head(&capture->wanted_tables)));
+        is_busy = capture->wanted_tables.length;
+        g_mutex_unlock(&capture->raw->lock);
+    }
+    return NULL;
+}
+
+static void preload_mapping(void *context, const struct code_mapping *mapping)
+{
+    struct capture *capture = context;
+    files_table(capture->files, files_hold_mapped(capture->files, mapping));
+}
+
+static int preload_system_library(struct dl_phdr_info *library, size_t size G_GNUC_UNUSED, void *files)
+{
+    if (strstr(library->dlpi_name, "/libc.so") || strstr(library->dlpi_name, "/ld-"))
+        files_table(files, files_hold_path(files, library->dlpi_name));
+    return 0;
+}
+
+/* What is sure to be needed, so that the first samples do not have to be copied. */
+static void preload(struct capture *capture)
+{
+    struct files *files = capture->files;
+    files_table(files, files_hold_vdso(files));
+    dl_iterate_phdr(preload_system_library, files);
+    if (capture->options.program)
+        files_table(files, files_hold_path(files, capture->options.program));
+    else if (capture->options.target)
+        process_each_mapping(capture->options.target, preload_mapping, capture);
+}
+
+static int map_descriptor(const struct capture *capture, enum map map)
+{
+    return bpf_map__fd(capture->maps[map]);
+}
+
+static bool start_user_stacks(struct capture *capture, GError **error)
+{
+    capture->inspector = runtime_object_program(capture->object, "stack_inspect", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
+    if (capture->inspector < 0)
+        return false;
+    struct file_maps maps = {capture->inspector, map_descriptor(capture, MAP_INSPECTION),
+                             map_descriptor(capture, MAP_NUMBERS), map_descriptor(capture, MAP_TABLES)};
+    directories_init(&capture->directories, capture->raw);
+    capture->files = files_create(capture->raw, &capture->directories, maps);
+    capture->spaces = spaces_create(capture->raw, &capture->directories, map_descriptor(capture, MAP_SPACES));
+    capture->samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sample_destroy);
+    capture->watch = watch_create(capture->epoll, capture->options.target);
+    preload(capture);
+    return true;
+}
+
+/* Signals are the main thread's business, but for those that a thread brings on itself. */
+static GThread *start_thread(struct capture *capture, GError **error)
+{
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    GThread *thread = g_thread_try_new("stacktap", serve, capture, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return thread;
+}
+
+bool capture_start(struct capture *capture, GError **error)
+{
+    int ring = map_descriptor(capture, MAP_RING);
+    capture->epoll = epoll_create1(EPOLL_CLOEXEC);
+    capture->stop = eventfd(0, EFD_CLOEXEC);
+    if (capture->epoll < 0 || capture->stop < 0 ||
+        epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
+        epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
+        return fail_errno(error, "cannot wait for stacks");
+    if (!ring_init(&capture->ring, ring, STACK_RING_BYTES, error) ||
+        (capture->options.user_stacks && !start_user_stacks(capture, error)))
+        return false;
+    capture->raw->catch_up = catch_up;
+    capture->raw->context = capture;
+    capture->thread = start_thread(capture, error);
+    return capture->thread;
+}
+
+void capture_stop(struct capture *capture)
+{
+    if (capture->thread) {
+        eventfd_write(capture->stop, 1);
+        g_thread_join(g_steal_pointer(&capture->thread));
+        catch_up(capture);
+    }
+    capture->raw->catch_up = NULL;
+}
+
+uint64_t capture_losses(const struct capture *capture)
+{
+    uint32_t key = COUNTER_LOST;
+    uint64_t count = 0;
+    bpf_map_lookup_elem(map_descriptor(capture, MAP_COUNTERS), &key, &count);
+    return count;
+}
+
+void capture_destroy(struct capture *capture)
+{
+    if (!capture)
+        return;
+    capture_stop(capture);
+    if (capture->files) {
+        watch_destroy(capture->watch);
+        g_hash_table_unref(capture->samples);
+        spaces_destroy(capture->spaces);
+        files_destroy(capture->files);
+        directories_deinit(&capture->directories);
+    }
+    g_queue_clear(&capture->wanted_tables);
+    ring_deinit(&capture->ring);
+    int descriptors[] = {capture->epoll, capture->stop, capture->inspector};
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    g_free(capture);
+}

@@ -1,0 +1,368 @@
+#include "runtime/stacks/capture/files.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_COPY = 32 << 20,
+    ALL_COPIES = 256 << 20,
+    UPLOAD_ATTEMPTS = 8,
+};
+
+struct version {
+    struct numbered_file file;
+    struct file_identity identity; /* the first that it had */
+    bool is_copy;
+    struct unwind_table table;
+};
+
+/* A version has a new identity after each rename or link. */
+struct alias {
+    struct file_identity identity;
+    struct version *version;
+    uint32_t number;
+};
+
+struct files {
+    struct raw_stacks *raw;
+    struct directories *directories;
+    struct file_maps maps;
+    GHashTable *aliases;  /* a set, by identity */
+    GHashTable *latest;   /* versions, by the part of the identity that names the inode */
+    GHashTable *packaged; /* numbers, by inode and path */
+    GHashTable *uploaded; /* a set of numbers */
+    GPtrArray *tables;
+    uint32_t next_number;
+    int64_t copied_bytes;
+};
+
+static guint hash_inode(const void *identity)
+{
+    return (guint)((const struct file_identity *)identity)->inode;
+}
+
+static guint hash_identity(const void *key)
+{
+    const struct file_identity *identity = key;
+    return (guint)stack_mix(identity->inode, identity->changed);
+}
+
+static gboolean same_inode(const void *first, const void *second)
+{
+    return !memcmp(first, second, offsetof(struct file_identity, size));
+}
+
+static bool same_version(const struct file_identity *first, const struct file_identity *second)
+{
+    return !memcmp(first, second, offsetof(struct file_identity, changed));
+}
+
+static gboolean same_identity(const void *first, const void *second)
+{
+    return !memcmp(first, second, sizeof(struct file_identity));
+}
+
+struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps)
+{
+    struct files *files = g_new(struct files, 1);
+    *files = (struct files){
+        .raw = raw,
+        .directories = directories,
+        .maps = maps,
+        .aliases = g_hash_table_new_full(hash_identity, same_identity, g_free, NULL),
+        .latest = g_hash_table_new(hash_inode, same_inode),
+        .packaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .uploaded = g_hash_table_new(NULL, NULL),
+        .tables = g_ptr_array_new_with_free_func((GDestroyNotify)unwind_table_clear),
+        .next_number = 1,
+    };
+    return files;
+}
+
+void files_destroy(struct files *files)
+{
+    g_hash_table_unref(files->aliases);
+    g_hash_table_unref(files->latest);
+    g_hash_table_unref(files->packaged);
+    g_hash_table_unref(files->uploaded);
+    g_ptr_array_unref(files->tables);
+    g_free(files);
+}
+
+static bool inspect(const struct files *files, uint64_t address, uint64_t size, struct inspection *inspection)
+{
+    uint64_t arguments[] = {address, size};
+    uint32_t first = 0;
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
+    return !bpf_prog_test_run_opts(files->maps.inspector, &run) && run.retval &&
+           !bpf_map_lookup_elem(files->maps.inspection, &first, inspection);
+}
+
+static bool identify(const struct files *files, int descriptor, struct file_identity *identity)
+{
+    void *page = mmap(NULL, STACK_PAGE, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (page == MAP_FAILED)
+        return false;
+    struct inspection inspection;
+    bool found = inspect(files, (uintptr_t)page, 0, &inspection);
+    munmap(page, STACK_PAGE);
+    if (found)
+        *identity = inspection.identity;
+    return found;
+}
+
+static struct version *create_version(struct files *files, const struct file_identity *identity, const char *path)
+{
+    struct version *version = ARENA_NEW(files->raw->arena, struct version, 1);
+    version->file.held = (struct held_file){arena_strdup(files->raw->arena, path), -1, getuid()};
+    version->file.descriptor = -1;
+    version->identity = *identity;
+    return version;
+}
+
+static void give_number(struct files *files, struct version *version, uint32_t number)
+{
+    if (!version->file.number)
+        version->file.number = number;
+    g_hash_table_insert(files->raw->files, GUINT_TO_POINTER(number), &version->file);
+}
+
+/* Goes by the kernel's number, if it was first. */
+static const struct alias *add_alias(struct files *files, const struct file_identity *identity, struct version *version)
+{
+    struct alias alias = {*identity, version, files->next_number};
+    if (alias.number < FILE_NUMBER_LIMIT &&
+        !bpf_map_update_elem(files->maps.numbers, identity, &alias.number, BPF_NOEXIST))
+        files->next_number += 2;
+    else if (bpf_map_lookup_elem(files->maps.numbers, identity, &alias.number))
+        alias.number = 0;
+    if (alias.number)
+        give_number(files, version, alias.number);
+    struct alias *added = g_memdup2(&alias, sizeof alias);
+    g_hash_table_add(files->aliases, added);
+    return added;
+}
+
+/* Package managers put a new file in an old one's place. Anything else may be written over once it has run. */
+static bool is_packaged(const char *path)
+{
+    return g_str_has_prefix(path, "/lib") ||
+           (g_str_has_prefix(path, "/usr/") && !g_str_has_prefix(path, "/usr/local/"));
+}
+
+/* In memory. Returns -1 if the file changes meanwhile. */
+static int copy_file(struct files *files, int descriptor, const struct file_identity *identity)
+{
+    int copy = memfd_create("stacktap", MFD_CLOEXEC);
+    off_t offset = 0;
+    struct file_identity after;
+    while (copy >= 0 && sendfile(copy, descriptor, &offset, identity->size - offset) > 0) {
+    }
+    if ((uint64_t)offset == identity->size && identify(files, descriptor, &after) && same_version(&after, identity)) {
+        files->copied_bytes += offset;
+        return copy;
+    }
+    if (copy >= 0)
+        close(copy);
+    return -1;
+}
+
+/* A file can be written over and given back its size and time. */
+static bool has_same_bytes(const struct version *version, int descriptor)
+{
+    if (!version->is_copy)
+        return true;
+    int copy = held_file_open(&version->file.held, NULL);
+    char ours[STACK_PAGE], theirs[STACK_PAGE];
+    ssize_t size;
+    off_t offset = 0;
+    while ((size = pread(copy, ours, sizeof ours, offset)) > 0 && pread(descriptor, theirs, size, offset) == size &&
+           !memcmp(ours, theirs, size))
+        offset += size;
+    if (copy >= 0)
+        close(copy);
+    return size == 0;
+}
+
+static struct version *keep_version(struct files *files, int descriptor, const struct file_identity *identity,
+                                    pid_t thread)
+{
+    g_autofree char *path = process_path_of(thread, descriptor);
+    struct version *version = create_version(files, identity, path);
+    version->file.held.root = directories_hold(files->directories, thread, "/");
+    uint64_t user;
+    struct stat status;
+    if (process_status(thread, "Uid:", &user))
+        version->file.held.user = (uid_t)user;
+    else if (!fstat(descriptor, &status))
+        version->file.held.user = status.st_uid;
+
+    bool wants_copy = !is_packaged(path) && identity->size <= LARGEST_COPY && files->copied_bytes < ALL_COPIES;
+    int copy = wants_copy ? copy_file(files, descriptor, identity) : -1;
+    version->is_copy = copy >= 0;
+    if (version->is_copy)
+        close(descriptor);
+    struct file_identity now;
+    /* What changed while it was being copied is of no use. */
+    if (version->is_copy || (identify(files, descriptor, &now) && same_version(&now, identity)))
+        store_keep_bytes(files->raw, &version->file, version->is_copy ? copy : descriptor);
+    else
+        close(descriptor);
+    g_hash_table_replace(files->latest, &version->identity, version);
+    return version;
+}
+
+/* Takes the descriptor, which may be -1. With `wanted`, refuses any other file. */
+static const struct alias *hold(struct files *files, int descriptor, pid_t thread, const struct file_identity *wanted)
+{
+    if (descriptor < 0)
+        return NULL;
+    struct file_identity identity;
+    bool is_wanted = identify(files, descriptor, &identity) && (!wanted || same_version(&identity, wanted));
+    const struct alias *alias = is_wanted ? g_hash_table_lookup(files->aliases, &identity) : NULL;
+    if (!is_wanted || alias) {
+        close(descriptor);
+        return alias;
+    }
+    struct version *version = g_hash_table_lookup(files->latest, &identity);
+    if (version && same_version(&version->identity, &identity) && has_same_bytes(version, descriptor))
+        close(descriptor);
+    else
+        version = keep_version(files, descriptor, &identity, thread);
+    return add_alias(files, &identity, version);
+}
+
+static bool is_inode(int descriptor, uint64_t inode)
+{
+    struct stat status;
+    return !fstat(descriptor, &status) && status.st_ino == inode;
+}
+
+uint32_t files_hold_mapped(struct files *files, const struct code_mapping *mapping)
+{
+    /* Every process maps the C library. Should this be another file after all, the kernel will announce it. */
+    g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT "%s", mapping->inode, mapping->path);
+    uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(files->packaged, key));
+    if (number)
+        return number;
+    for (unsigned way = 0; way < OPENING_WAYS; way++) {
+        int descriptor = process_open_mapped(mapping, way);
+        bool is_sure = descriptor >= 0 && is_inode(descriptor, mapping->inode);
+        /* Overlays report other inode numbers. Holding a file that is never needed does no harm. */
+        const struct alias *alias = hold(files, descriptor, mapping->thread, NULL);
+        number = alias && (is_sure || !number) ? alias->number : number;
+        if (is_sure)
+            break;
+    }
+    if (number && is_packaged(mapping->path))
+        g_hash_table_insert(files->packaged, g_steal_pointer(&key), GUINT_TO_POINTER(number));
+    return number;
+}
+
+uint32_t files_hold_path(struct files *files, const char *path)
+{
+    const struct alias *alias = hold(files, open_regular_file(path), getpid(), NULL);
+    return alias ? alias->number : 0;
+}
+
+/* From the kernel's own image: a process can alter the pages that it has. */
+static const struct alias *hold_vdso(struct files *files, const struct file_identity *identity)
+{
+    struct inspection inspection;
+    struct version *version = create_version(files, identity, "[vdso]");
+    int copy = inspect(files, identity->inode, identity->size, &inspection) ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (copy >= 0 && write(copy, inspection.vdso, identity->size) == (ssize_t)identity->size)
+        store_keep_bytes(files->raw, &version->file, copy);
+    else if (copy >= 0)
+        close(copy);
+    return add_alias(files, identity, version);
+}
+
+uint32_t files_hold_vdso(struct files *files)
+{
+    struct inspection inspection;
+    if (!inspect(files, getauxval(AT_SYSINFO_EHDR), 0, &inspection))
+        return 0;
+    return hold_vdso(files, &inspection.identity)->number;
+}
+
+bool files_match(struct files *files, const struct file_record *record)
+{
+    const struct alias *alias = g_hash_table_lookup(files->aliases, &record->identity);
+    if (alias)
+        give_number(files, alias->version, record->number);
+    return alias;
+}
+
+void files_catch(struct files *files, const struct file_record *record)
+{
+    const struct file_identity *identity = &record->identity;
+    struct version *latest = g_hash_table_lookup(files->latest, identity);
+    struct code_mapping mapping = {(pid_t)record->thread, record->start, record->end, identity->inode,
+                                   latest ? latest->file.held.path : NULL};
+    const struct alias *alias = record->is_vdso ? hold_vdso(files, identity) : NULL;
+    for (unsigned way = 0; !alias && way < OPENING_WAYS; way++)
+        alias = hold(files, process_open_mapped(&mapping, way), mapping.thread, identity);
+    if (!alias) {
+        g_autofree char *program = g_strdup_printf("/proc/%d/exe", mapping.thread);
+        alias = hold(files, open_regular_file(program), mapping.thread, identity);
+    }
+    struct version *version = alias ? alias->version : latest;
+    if (!version || !same_version(&version->identity, identity)) {
+        g_autofree char *name = g_strndup(record->name, sizeof record->name);
+        version = create_version(files, identity, name);
+        version->file.held.user = record->user;
+    }
+    give_number(files, version, record->number);
+}
+
+static struct unwind_table read_table(const struct held_file *held)
+{
+    int descriptor = held_file_open(held, NULL);
+    if (descriptor < 0)
+        return unwind_table_of_kind(RULE_NO_FILE);
+    g_autoptr(elf_file_t) file = elf_file_open(descriptor, held->path, NULL);
+    if (!file)
+        return unwind_table_of_kind(RULE_NONE);
+    struct file_view view = {held->root, held->user, (gid_t)-2};
+    struct unwind_table table = unwind_table_create(file, &(struct debug_search){.view = &view});
+    if (!elf_file_changed(file))
+        return table;
+    unwind_table_clear(&table);
+    return unwind_table_of_kind(RULE_NO_FILE);
+}
+
+/* The root goes last. If the kernel has no room, it goes on sending us this file's stacks. */
+static void upload(const struct files *files, uint32_t number, const struct unwind_table *table)
+{
+    int failures = 0;
+    for (size_t left = table->node_count; left && failures < UPLOAD_ATTEMPTS;) {
+        struct table_key key = {number, (uint32_t)left - 1};
+        if (!bpf_map_update_elem(files->maps.tables, &key, &table->nodes[key.node], BPF_ANY)) {
+            left--;
+            failures = 0;
+        } else {
+            /* The kernel's allocator refills its reserve in the background. */
+            failures += errno == ENOMEM ? 1 : UPLOAD_ATTEMPTS;
+        }
+    }
+}
+
+const struct unwind_table *files_table(struct files *files, uint32_t number)
+{
+    struct version *version = g_hash_table_lookup(files->raw->files, GUINT_TO_POINTER(number));
+    if (!version)
+        return NULL;
+    if (!version->table.nodes) {
+        version->table = read_table(&version->file.held);
+        g_ptr_array_add(files->tables, &version->table);
+    }
+    if (g_hash_table_add(files->uploaded, GUINT_TO_POINTER(number)))
+        upload(files, number, &version->table);
+    return &version->table;
+}

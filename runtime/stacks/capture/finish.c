@@ -1,0 +1,176 @@
+#include "runtime/stacks/capture/finish.h"
+
+#include "runtime/stacks/names/jitdump.h"
+#include "runtime/stacks/unwind/cfi.h"
+
+#include <unistd.h>
+
+struct piece {
+    uint64_t address;
+    size_t offset, size;
+};
+
+struct walk {
+    struct cursor cursor;
+    const struct sample *sample;
+    const struct finisher *finisher;
+};
+
+static long walk_read(struct walk *walk, __u64 address);
+static long walk_read_code(struct walk *walk, __u64 address);
+static long walk_table_rule(struct walk *walk, __u64 place);
+
+#include "runtime/bpf/unwind_x86.h"
+
+struct sample *sample_create(void)
+{
+    struct sample *sample = g_new0(struct sample, 1);
+    sample->regions = g_array_new(FALSE, FALSE, sizeof(struct region));
+    sample->returns = g_array_new(FALSE, FALSE, sizeof(struct return_record));
+    sample->pieces = g_array_new(FALSE, FALSE, sizeof(struct piece));
+    sample->memory = g_byte_array_new();
+    return sample;
+}
+
+void sample_destroy(struct sample *sample)
+{
+    g_array_unref(sample->regions);
+    g_array_unref(sample->returns);
+    g_array_unref(sample->pieces);
+    g_byte_array_unref(sample->memory);
+    g_free(sample);
+}
+
+void sample_add(struct sample *sample, const struct record *record, size_t size)
+{
+    if (record->kind == RECORD_STATE) {
+        sample->state = *(const struct state_record *)record;
+        if (sample->state.has_new_regions)
+            g_array_set_size(sample->regions, 0);
+        g_array_set_size(sample->returns, 0);
+        g_array_set_size(sample->pieces, 0);
+        g_byte_array_set_size(sample->memory, 0);
+    } else if (record->kind == RECORD_REGION) {
+        g_array_append_vals(sample->regions, &((const struct region_record *)record)->region, 1);
+    } else if (record->kind == RECORD_RETURN) {
+        g_array_append_vals(sample->returns, record, 1);
+    } else {
+        const struct memory_record *memory = (const struct memory_record *)record;
+        struct piece piece = {memory->address, sample->memory->len, size - sizeof *memory};
+        g_array_append_val(sample->pieces, piece);
+        g_byte_array_append(sample->memory, (const uint8_t *)(memory + 1), piece.size);
+    }
+}
+
+static long walk_read(struct walk *walk, __u64 address)
+{
+    const struct sample *sample = walk->sample;
+    for (size_t i = 0; i < sample->pieces->len; i++) {
+        const struct piece *piece = &g_array_index(sample->pieces, struct piece, i);
+        struct reader reader = reader_over(sample->memory->data + piece->offset, piece->size);
+        reader_bytes(&reader, address - piece->address);
+        uint64_t word = reader_unsigned(&reader, walk->cursor.word);
+        if (!reader.failed)
+            return (long)word;
+    }
+    return UNKNOWN_WORD;
+}
+
+/* 0 outside all code. */
+static uint64_t place_of(const struct sample *sample, uint64_t address)
+{
+    for (size_t i = 0; i < sample->regions->len; i++) {
+        const struct region *region = &g_array_index(sample->regions, struct region, i);
+        if (address >= region->start && address < region->end)
+            return region->origin + 2 * address;
+    }
+    return 0;
+}
+
+static long walk_read_code(struct walk *walk, __u64 address)
+{
+    const struct state_record *state = &walk->sample->state;
+    if (address == state->cursor.pc && state->code)
+        return (long)state->code;
+    uint64_t place = place_of(walk->sample, address);
+    if (!place)
+        return UNKNOWN_WORD; /* data, and so no call */
+    const struct numbered_file *file =
+        g_hash_table_lookup(walk->finisher->raw->files, GUINT_TO_POINTER(place_file(place)));
+    int descriptor = file ? held_file_open(&file->held, NULL) : -1;
+    if (descriptor < 0)
+        return 0;
+    long code;
+    if (pread(descriptor, &code, sizeof code, (off_t)place_offset(place)) != sizeof code)
+        code = 0;
+    close(descriptor);
+    return code;
+}
+
+static long walk_table_rule(struct walk *walk, __u64 place)
+{
+    const struct unwind_table *table = files_table(walk->finisher->files, place_file(place));
+    return (long)(table ? unwind_table_rule(table, place_offset(place)) : rule_of_kind(RULE_NO_FILE)).bits;
+}
+
+static union rule jit_rule(const struct walk *walk)
+{
+    const struct state_record *state = &walk->sample->state;
+    struct space *space = walk->finisher->find_space(walk->finisher->context, state);
+    uint64_t address = walk->cursor.pc - walk->cursor.is_return;
+    const struct jit_code *code = space->dump ? jitdump_find(space->dump, address, state->time, state->time) : NULL;
+    if (!code)
+        return rule_of_kind(RULE_NONE);
+    struct cfi_section section = {.word = walk->cursor.word};
+    section.bytes = jitdump_eh_frame(space->dump, code, &section.address);
+    g_autoptr(GArray) rows = cfi_rows(&section);
+    union rule rule = row_at(rows, rows_find(rows, address))->rule;
+    space->has_unwind_data |= rule.kind != RULE_NONE;
+    return rule;
+}
+
+/* As unwind_real_pc does in the kernel. */
+static void undo_return_probe(struct walk *walk)
+{
+    struct cursor *cursor = &walk->cursor;
+    const GArray *returns = walk->sample->returns;
+    if (cursor->has_registers || cursor->pc % STACK_PAGE || place_file(place_of(walk->sample, cursor->pc)))
+        return;
+    for (size_t i = 0; i < returns->len; i++) {
+        const struct return_record *probed = &g_array_index(returns, struct return_record, i);
+        if (probed->at == cursor->sp - cursor->word) {
+            cursor->pc = probed->address;
+            return;
+        }
+    }
+}
+
+static enum walk_end take_frame(struct walk *walk, GArray *frames)
+{
+    struct cursor *cursor = &walk->cursor;
+    undo_return_probe(walk);
+    struct captured_frame frame = {cursor->pc, place_of(walk->sample, cursor->pc - cursor->is_return)};
+    if (!frame.place)
+        return cursor_ending(cursor);
+    if (frames->len >= walk->finisher->max_frames)
+        return WALK_TOO_DEEP;
+    frame.place = place_after(frame.place, cursor->is_return);
+    union rule rule = frame.place & PLACE_ANONYMOUS ? jit_rule(walk) : step_find_rule(walk, &frame.place);
+    g_array_append_val(frames, frame);
+    if (rule.kind <= RULE_FRAME_POINTER)
+        rule = step_guess_rule(walk, rule.kind == RULE_STUB);
+    enum walk_end end = rule_ending(rule);
+    if (end != WALK_GOES_ON)
+        return end;
+    __u64 base = step_register(walk, rule.base);
+    return step_apply_rule(walk, rule, base, rule.kind == RULE_LINKED ? step_register(walk, rule.link) : 0);
+}
+
+enum walk_end sample_finish(const struct sample *sample, const struct finisher *finisher, GArray *frames)
+{
+    struct walk walk = {sample->state.cursor, sample, finisher};
+    enum walk_end end = WALK_GOES_ON;
+    while (end == WALK_GOES_ON)
+        end = take_frame(&walk, frames);
+    return end;
+}

@@ -1,0 +1,43 @@
+/* Looking at another process through /proc, which it may leave at any moment. Any of its threads will do. */
+#pragma once
+
+#include "runtime/stacks/capture/store.h"
+
+/* A file mapped as code. */
+struct code_mapping {
+    pid_t thread;
+    uint64_t start, end, inode;
+    const char *path; /* as the process sees it, perhaps with " (deleted)" */
+};
+
+typedef void mapping_visitor(void *context, const struct code_mapping *mapping);
+
+void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context);
+
+enum {
+    OPENING_WAYS = 3,
+};
+
+/*
+ * Tries one way to open what may be the mapped file, for reading; the first is the surest. Only a regular file is ever
+ * opened. Returns -1 if it fails.
+ */
+int process_open_mapped(const struct code_mapping *mapping, unsigned way);
+/* Likewise for a path of ours. */
+int open_regular_file(const char *path);
+
+/* The last number on a line of its status, such as "NSpid:". False if it has gone. */
+bool process_status(pid_t thread, const char *label, uint64_t *value);
+/* The path of one of our descriptors, as the process would write it. The caller frees it. */
+char *process_path_of(pid_t thread, int descriptor);
+
+/* Holds one descriptor for each directory, however many processes have it. */
+struct directories {
+    struct raw_stacks *raw;
+    GHashTable *held;
+};
+
+void directories_init(struct directories *directories, struct raw_stacks *raw);
+void directories_deinit(struct directories *directories);
+/* What a path means to the process. -1 if it means the same to us, or cannot be held. */
+int directories_hold(struct directories *directories, pid_t thread, const char *path);

@@ -1,0 +1,43 @@
+#include "runtime/stacks/capture/ring.h"
+
+#include <linux/bpf.h>
+#include <sched.h>
+#include <sys/mman.h>
+
+enum {
+    PAGE = 4096,
+    LONGEST_RECORD = 64 << 10, /* the kernel repeats the ring after its end, so a record never wraps */
+};
+
+bool ring_init(struct ring *ring, int map, size_t size, GError **error)
+{
+    void *reader = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+    void *writer = mmap(NULL, PAGE + size + LONGEST_RECORD, PROT_READ, MAP_SHARED, map, PAGE);
+    *ring = (struct ring){reader == MAP_FAILED ? NULL : reader, writer == MAP_FAILED ? NULL : writer, size};
+    return (ring->read_position && ring->write_position) || fail_errno(error, "cannot map the buffer for stacks");
+}
+
+void ring_deinit(struct ring *ring)
+{
+    if (ring->read_position)
+        munmap(ring->read_position, PAGE);
+    if (ring->write_position)
+        munmap((void *)ring->write_position, PAGE + ring->size + LONGEST_RECORD);
+}
+
+void ring_read(struct ring *ring, ring_handler *handle, void *context)
+{
+    const char *records = (const char *)ring->write_position + PAGE;
+    uint64_t position = *ring->read_position, end = __atomic_load_n(ring->write_position, __ATOMIC_ACQUIRE);
+    while (position < end) {
+        const char *header = records + (position & (ring->size - 1));
+        uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
+        if (size & BPF_RINGBUF_BUSY_BIT) {
+            sched_yield();
+            continue;
+        }
+        handle(context, header + BPF_RINGBUF_HDR_SZ, size);
+        position += (BPF_RINGBUF_HDR_SZ + size + 7) & ~7U;
+        __atomic_store_n(ring->read_position, position, __ATOMIC_RELEASE);
+    }
+}

@@ -1,0 +1,19 @@
+/* The reading end of a BPF ring buffer. Unlike libbpf's, it can wait for a record that is still being written. */
+#pragma once
+
+#include "lib/error.h"
+
+#include <stdint.h>
+
+struct ring {
+    uint64_t *read_position;
+    const uint64_t *write_position; /* a page before the records */
+    size_t size;
+};
+
+typedef void ring_handler(void *context, const void *record, size_t size);
+
+bool ring_init(struct ring *ring, int map, size_t size, GError **error);
+void ring_deinit(struct ring *ring);
+/* Hands over every record that was begun before the call. */
+void ring_read(struct ring *ring, ring_handler *handle, void *context);

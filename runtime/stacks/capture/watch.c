@@ -1,0 +1,144 @@
+#include "runtime/stacks/capture/watch.h"
+
+#include "lib/reader.h"
+
+#include <bpf/libbpf.h>
+#include <linux/perf_event.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    BUFFER_BYTES = 64 << 10,
+};
+
+struct watched_cpu {
+    int descriptor;
+    struct perf_event_mmap_page *page;
+};
+
+struct watch {
+    GArray *cpus;
+    GByteArray *records;
+    GHashTable *family; /* the target and the processes that it has led to; NULL if there is no target */
+};
+
+static void watch_cpu(struct watch *watch, int epoll, int cpu)
+{
+    struct perf_event_attr attributes = {
+        .size = sizeof attributes,
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .mmap = 1,
+        .mmap2 = 1,
+        .watermark = 1,
+        .wakeup_watermark = 1,
+    };
+    int descriptor = (int)syscall(SYS_perf_event_open, &attributes, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    if (descriptor < 0)
+        return;
+    void *page = mmap(NULL, STACK_PAGE + BUFFER_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (page == MAP_FAILED) {
+        close(descriptor);
+        return;
+    }
+    epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+    struct watched_cpu watched = {descriptor, page};
+    g_array_append_val(watch->cpus, watched);
+}
+
+struct watch *watch_create(int epoll, pid_t target)
+{
+    struct watch *watch = g_new0(struct watch, 1);
+    watch->cpus = g_array_new(FALSE, FALSE, sizeof(struct watched_cpu));
+    watch->records = g_byte_array_new();
+    if (target) {
+        watch->family = g_hash_table_new(NULL, NULL);
+        g_hash_table_add(watch->family, GINT_TO_POINTER(target));
+    }
+    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
+        watch_cpu(watch, epoll, cpu);
+    return watch;
+}
+
+void watch_destroy(struct watch *watch)
+{
+    for (size_t i = 0; i < watch->cpus->len; i++) {
+        const struct watched_cpu *cpu = &g_array_index(watch->cpus, struct watched_cpu, i);
+        munmap(cpu->page, STACK_PAGE + BUFFER_BYTES);
+        close(cpu->descriptor);
+    }
+    g_array_unref(watch->cpus);
+    g_byte_array_unref(watch->records);
+    g_clear_pointer(&watch->family, g_hash_table_unref);
+    g_free(watch);
+}
+
+static void take_records(struct perf_event_mmap_page *page, GByteArray *records)
+{
+    const uint8_t *bytes = (const uint8_t *)page + STACK_PAGE;
+    uint64_t head = __atomic_load_n(&page->data_head, __ATOMIC_ACQUIRE);
+    size_t start = page->data_tail % BUFFER_BYTES, size = head - page->data_tail;
+    size_t before_end = MIN(size, BUFFER_BYTES - start);
+    g_byte_array_append(records, bytes + start, before_end);
+    g_byte_array_append(records, bytes, size - before_end);
+    __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* Skips to the body of the next record of a type. */
+static bool next_record(struct reader *records, uint32_t type, struct reader *body)
+{
+    while (reader_left(records)) {
+        uint64_t its_type = reader_unsigned(records, 4);
+        reader_bytes(records, 2);
+        *body = reader_part(records, reader_unsigned(records, 2) - sizeof(struct perf_event_header));
+        if (its_type == type)
+            return true;
+    }
+    return false;
+}
+
+static bool is_of_target(const struct watch *watch, pid_t process)
+{
+    return watch->family && g_hash_table_contains(watch->family, GINT_TO_POINTER(process));
+}
+
+/* Returns whether the family grew. A pid stays in it until another family uses it again. */
+static bool follow_forks(struct watch *watch, bool first_pass)
+{
+    bool grew = false;
+    struct reader records = reader_over(watch->records->data, watch->records->len), body;
+    while (next_record(&records, PERF_RECORD_FORK, &body)) {
+        pid_t child = (pid_t)reader_unsigned(&body, 4), parent = (pid_t)reader_unsigned(&body, 4);
+        if (is_of_target(watch, parent))
+            grew |= g_hash_table_add(watch->family, GINT_TO_POINTER(child));
+        else if (first_pass)
+            g_hash_table_remove(watch->family, GINT_TO_POINTER(child));
+    }
+    return grew;
+}
+
+void watch_read(struct watch *watch, watch_handler *handle, void *context)
+{
+    g_byte_array_set_size(watch->records, 0);
+    for (size_t i = 0; i < watch->cpus->len; i++)
+        take_records(g_array_index(watch->cpus, struct watched_cpu, i).page, watch->records);
+    /* The CPUs' records are not in order, so a grandchild may come before its parent. */
+    for (bool first_pass = true; watch->family && follow_forks(watch, first_pass);)
+        first_pass = false;
+
+    struct reader records = reader_over(watch->records->data, watch->records->len), body;
+    while (next_record(&records, PERF_RECORD_MMAP2, &body)) {
+        pid_t process = (pid_t)reader_unsigned(&body, 4);
+        struct code_mapping mapping = {.thread = (pid_t)reader_unsigned(&body, 4)};
+        mapping.start = reader_unsigned(&body, 8);
+        mapping.end = mapping.start + reader_unsigned(&body, 8);
+        reader_bytes(&body, 16); /* offset and device */
+        mapping.inode = reader_unsigned(&body, 8);
+        reader_bytes(&body, 16); /* generation, protection and flags */
+        mapping.path = reader_string(&body);
+        if (!body.failed && mapping.inode)
+            handle(context, process, &mapping, is_of_target(watch, process));
+    }
+}
