@@ -246,6 +246,11 @@ const struct jit_code *jitdump_find(struct jitdump *dump, uint64_t address, uint
     return query.before ? &query.before->code : &query.during->code;
 }
 
+bool jitdump_mentions(struct jitdump *dump, uint64_t address)
+{
+    return ranges_find(&dump->by_address, address) != NULL;
+}
+
 static struct body *body_of(const struct jit_code *code)
 {
     return ((const struct placement *)code)->body;

@@ -14,6 +14,8 @@ void jitdump_destroy(struct jitdump *dump);
 
 /* The one piece of code that was at an address between two CLOCK_MONOTONIC times; NULL if there was none, or two. */
 const struct jit_code *jitdump_find(struct jitdump *dump, uint64_t address, uint64_t from, uint64_t until);
+/* Whether any code was at an address at any time. */
+bool jitdump_mentions(struct jitdump *dump, uint64_t address);
 /* Whether the records so far reach past a time, so that answers about it will not change. */
 bool jitdump_reaches(const struct jitdump *dump, uint64_t time);
 

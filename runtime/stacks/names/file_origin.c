@@ -1,0 +1,197 @@
+/* Names for the code of one ELF file: from its symbols or its debug file's, its Go table, its stubs and its DWARF. */
+#include "runtime/stacks/names/go_table.h"
+#include "runtime/stacks/names/origin.h"
+#include "runtime/stacks/names/plt_x86.h"
+#include "runtime/stacks/names/source_map.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    SLOW_BYTES = 64 << 20,
+};
+
+struct file_origin {
+    struct origin origin;
+    const struct held_file *held;
+    struct file_view view;
+    struct debug_search search;
+    bool has_opened, has_opened_dwarf, is_go;
+    struct elf_file *file;
+    struct elf_file *debug; /* its separate debug file, or NULL */
+    struct elf_file *named; /* whichever has the best symbol table */
+    const char *build_id;
+    struct symbols *symbols;
+    struct go_table go;
+    struct source_map *sources;
+};
+
+static void close_origin(void *object)
+{
+    struct file_origin *self = object;
+    source_map_close(self->sources);
+    symbols_destroy(self->symbols);
+    elf_file_release(self->named);
+    elf_file_release(self->debug);
+    elf_file_release(self->file);
+}
+
+/* True if a line was shown, which end_progress then takes away. */
+static bool show_progress(const struct file_origin *self)
+{
+    if ((self->origin.naming->bytes_opened < SLOW_BYTES && !self->search.debuginfod) || !isatty(STDERR_FILENO))
+        return false;
+    g_autofree char *name = g_path_get_basename(self->origin.label);
+    fprintf(stderr, "stacktap: reading the symbols of %.40s...", name);
+    return true;
+}
+
+static void end_progress(bool is_shown)
+{
+    if (is_shown)
+        fputs("\r\033[K", stderr);
+}
+
+static bool has_full_symbols(struct elf_file *file)
+{
+    return file && elf_file_symbols(file, SHT_SYMTAB).count;
+}
+
+static void open_symbols(struct file_origin *self)
+{
+    struct naming *naming = self->origin.naming;
+    self->has_opened = true;
+    int descriptor = held_file_open(self->held, NULL);
+    self->file = descriptor < 0 ? NULL : elf_file_open(descriptor, self->held->path, NULL);
+    if (!self->file || !elf_file_freeze(self->file)) {
+        g_clear_pointer(&self->file, elf_file_release);
+        return;
+    }
+    naming->bytes_opened += self->file->size;
+    bool is_shown = show_progress(self);
+    self->build_id = texts_keep(naming->texts, self->file->build_id);
+    if (!has_full_symbols(self->file) || !elf_file_section(self->file, ".debug_info"))
+        self->debug = debug_file_find(self->file, &self->search);
+    if (self->debug) {
+        elf_file_freeze(self->debug);
+        naming->bytes_opened += self->debug->size;
+    }
+    if (has_full_symbols(self->debug))
+        self->named = elf_file_retain(self->debug);
+    else if (has_full_symbols(self->file) || !(self->named = debug_file_embedded(self->file)))
+        self->named = elf_file_retain(self->file);
+    self->symbols = symbols_create(self->file, self->named);
+    self->is_go = go_table_open(&self->go, self->file);
+    end_progress(is_shown);
+}
+
+static struct source_map *sources_of(struct file_origin *self)
+{
+    if (!self->has_opened_dwarf) {
+        struct elf_file *file = self->debug && !elf_file_section(self->file, ".debug_info") ? self->debug : self->file;
+        bool is_shown = elf_file_section(file, ".debug_info") && show_progress(self);
+        self->has_opened_dwarf = true;
+        self->sources = source_map_open(file, &self->search, self->origin.naming->texts);
+        end_progress(is_shown);
+    }
+    return self->sources;
+}
+
+static const char *find_function(struct file_origin *self, uint64_t address, struct found_symbol *symbol)
+{
+    struct texts *texts = self->origin.naming->texts;
+    if (plt_find(self->file, self->symbols, address, symbol)) {
+        g_autofree char *stub = g_strconcat(texts_keep_symbol(texts, symbol->name), "@plt", NULL);
+        return texts_keep(texts, stub);
+    }
+    if (symbols_find(self->symbols, address, symbol))
+        return texts_keep_symbol(texts, symbol->name);
+    if (self->is_go && go_table_find(&self->go, address, symbol))
+        return texts_keep(texts, symbol->name);
+    if (self->named == self->debug || !sources_of(self) || !source_map_function(self->sources, address, symbol))
+        return NULL;
+    const char *name = texts_keep_symbol(texts, symbol->name);
+    return source_map_changed(self->sources) ? NULL : name;
+}
+
+static void describe_symbol(struct file_origin *self, struct place *place, uint64_t address)
+{
+    struct found_symbol symbol;
+    const char *name = find_function(self, address, &symbol);
+    if (elf_file_changed(self->file) || (self->named != self->file && elf_file_changed(self->named)))
+        place->gap = GAP_FILE_LOST;
+    else if (name)
+        place_set_function(place, (struct frame_name){.function = name}, &symbol, address);
+    else if (!strcmp(self->held->path, "[vdso]") || plt_holds(self->file, address))
+        place->gap = GAP_NONE; /* there is nothing to install */
+    else
+        place->gap = has_full_symbols(self->named) ? GAP_NO_SYMBOL : GAP_STRIPPED;
+}
+
+static void describe_source(struct file_origin *self, struct place *place, uint64_t address, bool with_lines)
+{
+    struct naming *naming = self->origin.naming;
+    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct frame_name));
+    if (plt_holds(self->file, address))
+        return;
+    if (sources_of(self)) {
+        source_map_frames(self->sources, address, with_lines, names);
+        if (source_map_changed(self->sources))
+            return;
+    } else if (self->is_go && with_lines) {
+        struct frame_name name = {0};
+        name.line = go_table_line(&self->go, address, &name.file);
+        name.file = texts_keep(naming->texts, name.file);
+        if (elf_file_changed(self->file))
+            return;
+        g_array_append_val(names, name);
+    } else {
+        return;
+    }
+    g_array_index(names, struct frame_name, names->len - 1).function =
+        place->known.names[place->known.name_count - 1].function;
+    place->known.names = arena_copy(naming->arena, names->data, names->len * sizeof(struct frame_name));
+    place->known.name_count = names->len;
+}
+
+static void describe(struct origin *origin, struct place *place, enum detail detail)
+{
+    struct file_origin *self = (struct file_origin *)origin;
+    if (!self->has_opened)
+        open_symbols(self);
+    uint64_t address;
+    bool is_loaded = self->file && elf_file_offset_to_address(self->file, place_lookup_position(place), &address);
+    if (place->detail == DETAIL_NONE) {
+        place->known = (struct code_place){.kind = FRAME_USER, .build_id = self->build_id};
+        place->known.module = *origin->label ? origin->label : "<unknown>";
+        place->known.module_offset = place->key.position;
+        place->gap = self->file ? GAP_NO_SYMBOL : GAP_FILE_LOST;
+        if (is_loaded)
+            describe_symbol(self, place, address);
+    }
+    if (is_loaded && detail > DETAIL_SYMBOL && place->known.name_count)
+        describe_source(self, place, address, detail == DETAIL_LINES);
+    place->detail = detail;
+}
+
+static bool read_code(struct origin *origin, const struct place_key *start, uint64_t size, struct function_code *code)
+{
+    struct elf_file *file = ((struct file_origin *)origin)->file;
+    struct reader bytes = elf_file_read(file, start->position, size);
+    if (bytes.failed || !elf_file_offset_to_address(file, start->position, &code->address))
+        return false;
+    code->bytes = arena_copy(origin->naming->arena, bytes.at, size);
+    code->is_32_bit = file->header.e_machine == EM_386;
+    return !elf_file_changed(file);
+}
+
+struct origin *file_origin_create(struct naming *naming, const struct held_file *file)
+{
+    struct file_origin *self = arena_own(naming->arena, ARENA_NEW(naming->arena, struct file_origin, 1), close_origin);
+    self->origin = (struct origin){naming, texts_keep(naming->texts, file->path), describe, read_code};
+    self->held = file;
+    self->view = view_as_user(file->root, file->user);
+    self->search = naming->search;
+    self->search.view = &self->view;
+    return &self->origin;
+}

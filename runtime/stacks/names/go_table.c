@@ -1,0 +1,166 @@
+#include "runtime/stacks/names/go_table.h"
+
+enum {
+    MODULE_TEXT_WORD = 22, /* of the runtime's record of a module, which starts with two pointers into the table */
+};
+
+struct function {
+    uint64_t entry, name, stack_steps, file_steps, line_steps, unit;
+};
+
+static struct reader from(struct reader bytes, uint64_t offset)
+{
+    reader_bytes(&bytes, offset);
+    return bytes;
+}
+
+static uint64_t number_at(struct reader bytes, uint64_t index, size_t size)
+{
+    reader_bytes(&bytes, index * size);
+    return reader_unsigned(&bytes, size);
+}
+
+static const char *string_at(struct reader bytes, uint64_t offset)
+{
+    reader_bytes(&bytes, offset);
+    return reader_string(&bytes);
+}
+
+static unsigned version_of(uint64_t magic)
+{
+    return magic == 0xfffffffb ? 2 : magic == 0xfffffffa ? 16 : magic == 0xfffffff0 ? 18 : magic == 0xfffffff1 ? 20 : 0;
+}
+
+bool go_table_parse(struct go_table *table, struct reader bytes)
+{
+    struct reader header = bytes;
+    *table = (struct go_table){.version = version_of(reader_unsigned(&header, 6))};
+    table->quantum = reader_unsigned(&header, 1);
+    size_t word = table->word_size = reader_unsigned(&header, 1);
+    if (!table->version || !table->quantum || (word != 4 && word != 8))
+        return false;
+    table->field_size = table->version >= 18 ? 4 : word;
+    table->function_count = (uint32_t)reader_unsigned(&header, word);
+    if (table->version == 2) {
+        table->functions = table->names = table->files = table->steps = bytes;
+        table->index = header;
+        table->units = from(bytes, number_at(from(header, (2 * table->function_count + 1) * word), 0, 4));
+    } else {
+        reader_bytes(&header, word); /* the number of files */
+        table->text_start = table->version >= 18 ? reader_unsigned(&header, word) : 0;
+        struct reader *parts[] = {&table->names, &table->units, &table->files, &table->steps, &table->functions};
+        for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+            *parts[i] = from(bytes, reader_unsigned(&header, word));
+        table->index = table->functions;
+    }
+    return !header.failed && reader_left(&table->index) / table->field_size > 2 * table->function_count;
+}
+
+/* From Go 1.26 the table does not say where the code starts, and with C linked in, it is not where .text does. */
+static uint64_t find_text_start(const struct go_table *table, const struct elf_file *file, uint64_t address,
+                                const uint8_t *start)
+{
+    size_t word = table->word_size;
+    uint64_t names = address + (uint64_t)(table->names.at - start);
+    for (size_t i = 0; i < file->segment_count; i++) {
+        const GElf_Phdr *segment = &file->segments[i];
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+            continue;
+        struct reader data = from(elf_file_read_at(file, segment->p_vaddr), -segment->p_vaddr % word);
+        while (!data.failed)
+            if (reader_unsigned(&data, word) == address && number_at(data, 0, word) == names)
+                return number_at(data, MODULE_TEXT_WORD - 1, word);
+    }
+    return 0;
+}
+
+static bool open_at(struct go_table *table, const struct elf_file *file, uint64_t address)
+{
+    struct reader bytes = elf_file_read_at(file, address);
+    if (!go_table_parse(table, bytes))
+        return false;
+    if (table->version >= 18 && !table->text_start)
+        table->text_start = find_text_start(table, file, address, bytes.at);
+    return table->version < 18 || table->text_start;
+}
+
+bool go_table_open(struct go_table *table, struct elf_file *file)
+{
+    const struct elf_section *section =
+        elf_file_section(file, ".gopclntab") ?: elf_file_section(file, ".data.rel.ro.gopclntab");
+    if (section)
+        return open_at(table, file, section->header.sh_addr);
+    /* A C linker merges it into the other relocated constants. */
+    section = elf_file_section(file, ".go.buildinfo") ? elf_file_section(file, ".data.rel.ro") : NULL;
+    struct reader constants = elf_file_read_section(file, section);
+    for (uint64_t offset = 0; !constants.failed; offset += 8)
+        if (version_of(reader_unsigned(&constants, 8) << 16 >> 16) &&
+            open_at(table, file, section->header.sh_addr + offset))
+            return true;
+    return false;
+}
+
+static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
+{
+    size_t size = table->field_size;
+    uint64_t low = 0, high = table->function_count + 1; /* the last entry is the end of the code */
+    while (low < high) {
+        uint64_t middle = (low + high) / 2;
+        if (table->text_start + number_at(table->index, 2 * middle, size) <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low == 0 || low > table->function_count)
+        return false;
+    struct reader record = from(table->functions, number_at(table->index, 2 * low - 1, size));
+    function->entry = table->text_start + reader_unsigned(&record, size);
+    function->name = reader_unsigned(&record, 4);
+    reader_bytes(&record, 8);
+    function->stack_steps = reader_unsigned(&record, 4);
+    function->file_steps = reader_unsigned(&record, 4);
+    function->line_steps = reader_unsigned(&record, 4);
+    function->unit = table->version >= 16 ? number_at(record, 1, 4) : 0;
+    return !record.failed && function->entry <= address;
+}
+
+/* Runs a list of (change of value, length of code) up to an offset. Gives -1 past its end, and the length covered. */
+static int32_t value_at(const struct go_table *table, uint64_t list, uint64_t offset, uint64_t *covered)
+{
+    struct reader steps = from(table->steps, list);
+    uint32_t value = UINT32_MAX;
+    for (*covered = 0; list;) {
+        uint32_t change = (uint32_t)reader_leb128(&steps, false);
+        if (steps.failed || (!change && *covered))
+            break;
+        value += (change >> 1) ^ -(change & 1);
+        *covered += reader_leb128(&steps, false) * table->quantum;
+        if (offset < *covered)
+            return (int32_t)value;
+    }
+    return -1;
+}
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct found_symbol *found)
+{
+    struct function function;
+    if (!find_function(table, address, &function))
+        return false;
+    *found = (struct found_symbol){.name = string_at(table->names, function.name), .address = function.entry};
+    value_at(table, function.stack_steps, UINT64_MAX, &found->size);
+    return found->name && address - function.entry < found->size;
+}
+
+uint32_t go_table_line(const struct go_table *table, uint64_t address, const char **file)
+{
+    struct function function;
+    uint64_t covered;
+    if (!find_function(table, address, &function))
+        return 0;
+    int32_t number = value_at(table, function.file_steps, address - function.entry, &covered);
+    int32_t line = value_at(table, function.line_steps, address - function.entry, &covered);
+    if (number < 0 || line <= 0)
+        return 0;
+    *file = string_at(table->files, number_at(table->units, function.unit + (uint64_t)number, 4));
+    return *file ? (uint32_t)line : 0;
+}

@@ -1,0 +1,20 @@
+/* The table of functions and lines that every Go program keeps, stripped or not, in each of its four layouts. */
+#pragma once
+
+#include "runtime/stacks/names/symbols.h"
+
+struct go_table {
+    unsigned version; /* the first Go release with this layout: 2, 16, 18 or 20 */
+    size_t word_size, field_size;
+    uint64_t quantum, text_start, function_count;
+    struct reader index, functions, names, units, files, steps;
+};
+
+/* False if the file has none. */
+bool go_table_open(struct go_table *table, struct elf_file *file);
+/* From the table's own bytes. */
+bool go_table_parse(struct go_table *table, struct reader bytes);
+
+bool go_table_find(const struct go_table *table, uint64_t address, struct found_symbol *found);
+/* 0 if it is not known. */
+uint32_t go_table_line(const struct go_table *table, uint64_t address, const char **file);

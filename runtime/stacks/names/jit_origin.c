@@ -1,0 +1,135 @@
+/* Names for one process's code in anonymous memory: from its jitdump, which knows times, or else its perf map. */
+#include "runtime/stacks/names/jitdump.h"
+#include "runtime/stacks/names/origin.h"
+#include "runtime/stacks/names/perf_map.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    FILE_CLOCK_LAG_US = 20000, /* files are stamped by a clock that moves once a tick */
+};
+
+struct jit_origin {
+    struct origin origin;
+    const struct address_space *space;
+    struct jitdump *dump;
+    struct perf_map *map;
+    bool has_exited;
+};
+
+static void close_origin(void *object)
+{
+    struct jit_origin *self = object;
+    jitdump_destroy(self->dump);
+    perf_map_destroy(self->map);
+}
+
+/* Ask before reading its files: a process may write them as it exits. */
+static bool has_exited(struct jit_origin *self)
+{
+    self->has_exited = self->has_exited || kill(self->space->pid, 0) != 0;
+    return self->has_exited;
+}
+
+/* A map that was last written before the process began is that of an earlier one with its pid. */
+static bool is_own_map(const struct address_space *space, int descriptor)
+{
+    struct stat status;
+    int64_t started = (int64_t)(space->started / 1000) + g_get_real_time() - g_get_monotonic_time();
+    return fstat(descriptor, &status) == 0 && status.st_uid == space->user &&
+           (double)status.st_mtim.tv_sec * 1e6 + (double)status.st_mtim.tv_nsec / 1e3 >=
+               (double)(started - FILE_CLOCK_LAG_US);
+}
+
+static struct perf_map *map_of(struct jit_origin *self)
+{
+    const struct address_space *space = self->space;
+    if (self->map)
+        return self->map;
+    struct file_view view = view_as_user(space->tmp_directory, space->user);
+    g_autofree char *path = g_strdup_printf("%s/perf-%d.map", view.root < 0 ? "/tmp" : "", space->inner_pid);
+    int descriptor = safe_open(&view, path, O_NOFOLLOW, NULL);
+    if (descriptor >= 0 && is_own_map(space, descriptor))
+        self->map = perf_map_create(descriptor);
+    else if (descriptor >= 0)
+        close(descriptor);
+    return self->map;
+}
+
+const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
+                                       const struct raw_frame *frame, bool *is_settled)
+{
+    struct jit_origin *self = (struct jit_origin *)origin;
+    int descriptor = self->dump ? -1 : address_space_jitdump(self->space);
+    if (descriptor >= 0)
+        self->dump = jitdump_create(descriptor);
+    if (!self->dump)
+        return NULL;
+    bool is_complete = jitdump_reaches(self->dump, stack->until) || has_exited(self);
+    const struct jit_code *code =
+        jitdump_find(self->dump, frame->address - frame->is_return, stack->from, stack->until);
+    if (!code && !is_complete && !jitdump_reaches(self->dump, stack->until))
+        *is_settled = false;
+    return code;
+}
+
+static void describe_dumped(struct jit_origin *self, struct place *place, enum detail detail)
+{
+    const struct jit_code *code = place->key.code;
+    struct texts *texts = self->origin.naming->texts;
+    uint64_t address = place_lookup_position(place);
+    struct frame_name name = {.function = texts_keep(texts, jitdump_name(self->dump, code))};
+    if (detail == DETAIL_LINES) {
+        name.line = jitdump_line(self->dump, code, address - code->address, &name.file);
+        name.file = name.line ? texts_keep(texts, name.file) : NULL;
+    }
+    if (name.function && *name.function)
+        place_set_function(place, name, &(struct found_symbol){.address = code->address, .size = code->size}, address);
+    place->detail = detail;
+}
+
+static void describe(struct origin *origin, struct place *place, enum detail detail)
+{
+    struct jit_origin *self = (struct jit_origin *)origin;
+    place->known.kind = FRAME_JIT;
+    place->gap = GAP_NOT_IN_JIT_MAP;
+    if (place->key.code) {
+        describe_dumped(self, place, detail);
+        return;
+    }
+    bool is_final = has_exited(self);
+    uint64_t address = place_lookup_position(place);
+    struct found_symbol symbol;
+    /* Where the dump has code at some other time, the map's last entry may be for that code. */
+    if (map_of(self) && !(self->dump && jitdump_mentions(self->dump, address)) &&
+        perf_map_find(self->map, address, &symbol)) {
+        struct frame_name name = {.function = texts_keep(origin->naming->texts, symbol.name)};
+        if (!place->known.name_count || place->known.names->function != name.function)
+            place_set_function(place, name, &symbol, address);
+        place->gap = GAP_NONE;
+    } else if (!self->map && !self->dump) {
+        place->gap = GAP_NO_JIT_MAP;
+    }
+    if (is_final)
+        place->detail = DETAIL_LINES;
+}
+
+static bool read_code(struct origin *origin, const struct place_key *start, uint64_t size, struct function_code *code)
+{
+    if (!start->code)
+        return false;
+    struct reader bytes = jitdump_bytes(((struct jit_origin *)origin)->dump, start->code);
+    *code = (struct function_code){.bytes = reader_bytes(&bytes, size), .address = start->position};
+    return !bytes.failed;
+}
+
+struct origin *jit_origin_create(struct naming *naming, const struct address_space *space)
+{
+    struct jit_origin *self = arena_own(naming->arena, ARENA_NEW(naming->arena, struct jit_origin, 1), close_origin);
+    self->origin = (struct origin){naming, arena_printf(naming->arena, "process %d", space->pid), describe, read_code};
+    self->space = space;
+    return &self->origin;
+}

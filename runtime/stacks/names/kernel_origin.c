@@ -1,0 +1,168 @@
+/*
+ * Names for kernel addresses. The kernel is asked for each, through a BPF program that prints it with "%pS": that
+ * takes microseconds where /proc/kallsyms takes tens of milliseconds, has exact sizes, and knows the modules and BPF
+ * programs that were loaded a moment ago.
+ */
+#include "lib/kallsyms.h"
+#include "runtime/stacks/names/origin.h"
+#include "runtime/stacks/names/source_map.h"
+
+#include <bpf/bpf.h>
+#include <unistd.h>
+
+enum {
+    ANSWER_SIZE = 1024,
+};
+
+struct kernel_origin {
+    struct origin origin;
+    bool has_loaded, has_opened_dwarf;
+    int program, format, answer;
+    const char *build_id;
+    struct source_map *sources;
+    uint64_t slide; /* from an address as linked to the same at run time */
+};
+
+static void close_origin(void *object)
+{
+    struct kernel_origin *self = object;
+    const int descriptors[] = {self->program, self->format, self->answer};
+    for (size_t i = 0; self->has_loaded && i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    source_map_close(self->sources);
+}
+
+/* Without the privilege, every step fails, and nothing has a name. */
+static void load_program(struct kernel_origin *self)
+{
+    static const char format[8] = "%pS";
+    LIBBPF_OPTS(bpf_map_create_opts, constant, .map_flags = BPF_F_RDONLY_PROG);
+    self->has_loaded = true;
+    self->answer = bpf_map_create(BPF_MAP_TYPE_ARRAY, "symbol", sizeof(uint32_t), ANSWER_SIZE, 1, NULL);
+    self->format = bpf_map_create(BPF_MAP_TYPE_ARRAY, "symbol_format", sizeof(uint32_t), sizeof format, 1, &constant);
+    bpf_map_update_elem(self->format, &(uint32_t){0}, format, BPF_ANY);
+    bpf_map_freeze(self->format);
+    /* bpf_snprintf(answer, ANSWER_SIZE, format, &address, 8), where the address is the context's first word */
+    const struct bpf_insn code[] = {
+        {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_0, BPF_REG_1, 0, 0},
+        {BPF_STX | BPF_MEM | BPF_DW, BPF_REG_10, BPF_REG_0, -8, 0},
+        {BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, self->answer},
+        {0},
+        {BPF_ALU64 | BPF_MOV, BPF_REG_2, 0, 0, ANSWER_SIZE},
+        {BPF_LD | BPF_DW, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, 0, self->format},
+        {0},
+        {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_4, BPF_REG_10, 0, 0},
+        {BPF_ALU64 | BPF_SUB, BPF_REG_4, 0, 0, 8},
+        {BPF_ALU64 | BPF_MOV, BPF_REG_5, 0, 0, 8},
+        {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf},
+        {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
+    };
+    self->program =
+        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_symbol", "GPL", code, G_N_ELEMENTS(code), NULL);
+    g_autofree char *build_id = kernel_build_id();
+    self->build_id = texts_keep(self->origin.naming->texts, build_id);
+}
+
+/* "NAME+0xOFFSET/0xSIZE", then perhaps " [MODULE]"; or only the address. */
+static bool ask_kernel(struct kernel_origin *self, uint64_t address, char answer[ANSWER_SIZE])
+{
+    if (!self->has_loaded)
+        load_program(self);
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
+    return bpf_prog_test_run_opts(self->program, &run) == 0 && (int32_t)run.retval > 0 &&
+           bpf_map_lookup_elem(self->answer, &(uint32_t){0}, answer) == 0;
+}
+
+static const char *module_build_id(struct texts *texts, const char *module)
+{
+    g_autofree char *path = g_strdup_printf("/sys/module/%s/notes/.note.gnu.build-id", module), *notes = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &notes, &size, NULL);
+    g_autofree char *id = elf_notes_build_id(reader_over(notes, size));
+    return texts_keep(texts, id);
+}
+
+/* "bpf_prog_TAG_NAME" or "bpf_trampoline_NUMBER", unlike the kernel's own bpf_prog_load. */
+static bool is_bpf_code(const char *name)
+{
+    static const char program[] = "bpf_prog_", trampoline[] = "bpf_trampoline_";
+    return (g_str_has_prefix(name, program) &&
+            strspn(name + strlen(program), "0123456789abcdef") == 2 * (size_t)BPF_TAG_SIZE) ||
+           (g_str_has_prefix(name, trampoline) && g_ascii_isdigit(name[strlen(trampoline)]));
+}
+
+static void describe_symbol(struct kernel_origin *self, struct place *place)
+{
+    struct texts *texts = self->origin.naming->texts;
+    uint64_t address = place_lookup_position(place);
+    char answer[ANSWER_SIZE], *rest = answer;
+    place->known.kind = FRAME_KERNEL;
+    place->gap = GAP_KERNEL;
+    const char *name = ask_kernel(self, address, answer) ? strsep(&rest, "+") : NULL;
+    if (!name || !rest)
+        return;
+    struct found_symbol symbol = {.address = address - g_ascii_strtoull(rest, &rest, 16)};
+    symbol.size = *rest == '/' ? g_ascii_strtoull(rest + 1, &rest, 16) : 0;
+    place_set_function(place, (struct frame_name){.function = texts_keep_symbol(texts, name)}, &symbol, address);
+    place->known.module_offset = place->key.position;
+    if (g_str_has_prefix(rest, " [")) {
+        rest += 2;
+        place->known.module = texts_keep(texts, strsep(&rest, " ]"));
+        place->known.build_id = module_build_id(texts, place->known.module);
+    } else if (is_bpf_code(name)) {
+        place->known.module = "bpf";
+    } else {
+        place->known.module = "kernel";
+        place->known.build_id = self->build_id;
+    }
+}
+
+static void open_dwarf(struct kernel_origin *self)
+{
+    struct naming *naming = self->origin.naming;
+    self->has_opened_dwarf = true;
+    g_autoptr(elf_file_t) file = debug_file_find_kernel(&naming->search);
+    const struct elf_section *text = NULL;
+    for (size_t i = 0; file && i < file->section_count && !text; i++)
+        if (!strcmp(file->sections[i].name, ".text"))
+            text = &file->sections[i];
+    const struct kernel_symbol *start = text ? kallsyms_find("_stext") : NULL;
+    if (!start)
+        return;
+    self->slide = start->address - text->header.sh_addr;
+    self->sources = source_map_open(file, &naming->search, naming->texts);
+}
+
+/* Only the innermost line: a kernel stack has the same frames whether or not debuginfo is installed. */
+static void describe_line(struct kernel_origin *self, struct place *place)
+{
+    if (!self->has_opened_dwarf)
+        open_dwarf(self);
+    if (!self->sources)
+        return;
+    g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct frame_name));
+    source_map_frames(self->sources, place_lookup_position(place) - self->slide, true, names);
+    struct frame_name *name = &g_array_index(names, struct frame_name, 0);
+    name->function = place->known.names->function;
+    if (!source_map_changed(self->sources))
+        place->known.names = arena_copy(self->origin.naming->arena, name, sizeof *name);
+}
+
+static void describe(struct origin *origin, struct place *place, enum detail detail)
+{
+    struct kernel_origin *self = (struct kernel_origin *)origin;
+    if (place->detail == DETAIL_NONE)
+        describe_symbol(self, place);
+    if (detail == DETAIL_LINES && !g_strcmp0(place->known.module, "kernel"))
+        describe_line(self, place);
+    place->detail = detail;
+}
+
+struct origin *kernel_origin_create(struct naming *naming)
+{
+    struct kernel_origin *self =
+        arena_own(naming->arena, ARENA_NEW(naming->arena, struct kernel_origin, 1), close_origin);
+    self->origin = (struct origin){.naming = naming, .label = "the kernel", .describe = describe};
+    return &self->origin;
+}

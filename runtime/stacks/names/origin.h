@@ -1,0 +1,96 @@
+/* Where names come from: a file, the kernel, or a process's JIT code. Each kind fills in places, as far as is asked. */
+#pragma once
+
+#include "lib/arena.h"
+#include "lib/debug_file.h"
+#include "runtime/stacks/names/symbols.h"
+#include "runtime/stacks/names/texts.h"
+#include "runtime/stacks/raw.h"
+#include "runtime/stacks/stacks.h"
+
+/* Each takes more work than the one before. */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_SYMBOL,
+    DETAIL_INLINES,
+    DETAIL_LINES,
+};
+
+/* Why a place has no name. */
+enum gap {
+    GAP_NONE, /* it has one, or none could exist */
+    GAP_STRIPPED,
+    GAP_NO_SYMBOL,
+    GAP_FILE_LOST,
+    GAP_NO_JIT_MAP,
+    GAP_NOT_IN_JIT_MAP,
+    GAP_KERNEL,
+    GAP_COUNT,
+};
+
+struct place_key {
+    struct origin *origin;       /* NULL if nothing more can be learnt */
+    const struct jit_code *code; /* if a jitdump has it */
+    uint64_t position;           /* an offset in a file; else an address */
+    bool is_return;
+};
+
+struct place {
+    struct code_place known;
+    struct place_key key;
+    enum detail detail;
+    enum gap gap;
+    /* Its lines in the style last asked for, without their addresses. */
+    enum stack_style style;
+    char *text;
+    size_t text_length;
+};
+
+/* What all origins share. */
+struct naming {
+    struct arena *arena;
+    struct texts *texts;
+    struct debug_search search;
+    uint64_t bytes_opened;
+};
+
+struct origin {
+    struct naming *naming;
+    const char *label; /* for the report */
+    /* Fills in `known` and `gap`, and raises `detail` unless a later try may find more. */
+    void (*describe)(struct origin *origin, struct place *place, enum detail detail);
+    /* The `size` bytes at a position; NULL in the kernel. */
+    bool (*read_code)(struct origin *origin, const struct place_key *start, uint64_t size, struct function_code *code);
+};
+
+/* Each lives in the arena, and reads nothing until a place is described. */
+struct origin *file_origin_create(struct naming *naming, const struct held_file *file);
+struct origin *kernel_origin_create(struct naming *naming);
+struct origin *jit_origin_create(struct naming *naming, const struct address_space *space);
+
+/* The code that a jitdump has for a frame of this stack. `is_settled` becomes false if the dump may yet tell more. */
+const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
+                                       const struct raw_frame *frame, bool *is_settled);
+
+/* The byte to look up: a return address may be past the end of its function. */
+static inline uint64_t place_lookup_position(const struct place *place)
+{
+    return place->key.position - place->key.is_return;
+}
+
+/* `address` is the one that was looked up, in the symbol's terms. */
+static inline void place_set_function(struct place *place, struct frame_name name, const struct found_symbol *symbol,
+                                      uint64_t address)
+{
+    place->known.names = arena_copy(place->key.origin->naming->arena, &name, sizeof name);
+    place->known.name_count = 1;
+    place->known.symbol_offset = address - symbol->address + place->key.is_return;
+    place->known.symbol_size = symbol->size;
+    place->gap = GAP_NONE;
+}
+
+/* The traced user's groups are not known, so files are opened with none. */
+static inline struct file_view view_as_user(int root, uid_t user)
+{
+    return (struct file_view){.root = root, .uid = user, .gid = 65534};
+}

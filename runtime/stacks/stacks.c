@@ -1,0 +1,265 @@
+/*
+ * Turns raw stacks into named ones. Most are never copied: their frames are matched with places each time they are
+ * shown. Only a stack that can merge with others, or that was asked for whole, has an entry here.
+ */
+#include "runtime/stacks/stacks.h"
+
+#include "runtime/stacks/names/own_frames.h"
+#include "runtime/stacks/names/places.h"
+#include "runtime/stacks/names/render.h"
+#include "runtime/stacks/names/report.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+struct stacks {
+    struct raw_stacks *raw;
+    struct naming naming;
+    struct places *places;
+    struct report *report;
+    unsigned verbosity;
+    GHashTable *final_ids;   /* by raw id, for stacks of the kernel and of JIT code */
+    GHashTable *by_places;   /* the same final ids, by a hash of their places */
+    GHashTable *kept;        /* struct stack, by id */
+    GHashTable *bare_places; /* by address, in a replay */
+    bool is_replay;
+    GArray *frames; /* of the stack in hand */
+};
+
+static GHashTable *new_table(struct arena *arena)
+{
+    return arena_own(arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+}
+
+struct stacks *stacks_create(const struct stacks_options *options)
+{
+    struct arena *arena = arena_create();
+    struct stacks *stacks = ARENA_NEW(arena, struct stacks, 1);
+    *stacks = (struct stacks){
+        .raw = raw_stacks_create(),
+        .naming = {.arena = arena, .texts = texts_create()},
+        .report = report_create(),
+        .verbosity = options->verbosity,
+        .final_ids = new_table(arena),
+        .by_places = new_table(arena),
+        .kept = new_table(arena),
+        .bare_places = new_table(arena),
+        .frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
+    };
+    stacks->naming.search = (struct debug_search){
+        .directories = options->debug_directories, .sysroot = options->sysroot, .debuginfod = options->debuginfod};
+    stacks->places = places_create(&stacks->naming);
+    return stacks;
+}
+
+void stacks_destroy(struct stacks *stacks)
+{
+    if (!stacks)
+        return;
+    g_array_unref(stacks->frames);
+    report_destroy(stacks->report);
+    places_destroy(stacks->places);
+    texts_destroy(stacks->naming.texts);
+    raw_stacks_destroy(stacks->raw);
+    arena_destroy(stacks->naming.arena);
+}
+
+struct raw_stacks *stacks_raw(struct stacks *stacks)
+{
+    return stacks->raw;
+}
+
+static struct place *unknown_place(struct stacks *stacks)
+{
+    return places_get(stacks->places, &(struct place_key){0});
+}
+
+static struct place *replayed_place(struct stacks *stacks, uint64_t address)
+{
+    return g_hash_table_lookup(stacks->bare_places, GSIZE_TO_POINTER(address)) ?: unknown_place(stacks);
+}
+
+/* The result's frames are valid until the next call. */
+static struct stack match_places(struct stacks *stacks, const struct raw_stack *raw, bool *is_settled)
+{
+    struct frame *frames = (struct frame *)g_array_set_size(stacks->frames, raw->frame_count)->data;
+    for (uint32_t i = 0; i < raw->frame_count; i++) {
+        const struct raw_frame *frame = &raw->frames[i];
+        struct place *place = stacks->is_replay ? replayed_place(stacks, frame->address)
+                                                : places_of_frame(stacks->places, raw, frame, is_settled);
+        frames[i] = (struct frame){frame->address, &place->known};
+    }
+    struct stack stack = {raw->id, frames, raw->frame_count, raw->truncated};
+    if (raw->in_kernel)
+        drop_own_frames(&stack);
+    return stack;
+}
+
+static uint64_t hash_places(const struct stack *stack)
+{
+    uint64_t hash = (uintptr_t)stack->truncated;
+    for (uint32_t i = 0; i < stack->frame_count; i++) {
+        uintptr_t place = (uintptr_t)stack->frames[i].place;
+        hash = XXH3_64bits_withSeed(&place, sizeof place, hash);
+    }
+    return hash;
+}
+
+/* Kernel stacks may differ only in our own frames, and JIT stacks only in their time. */
+uint64_t stacks_final_id(struct stacks *stacks, uint64_t id)
+{
+    const struct raw_stack *raw = stacks->is_replay ? NULL : raw_stacks_get(stacks->raw, id);
+    if (!raw)
+        return id;
+    if (raw->in_kernel ? raw->frame_count == 1 : !raw->space)
+        return raw->id;
+    void *final = g_hash_table_lookup(stacks->final_ids, GSIZE_TO_POINTER(raw->id));
+    if (final)
+        return GPOINTER_TO_SIZE(final);
+    bool is_settled = true;
+    struct stack stack = match_places(stacks, raw, &is_settled);
+    void *hash = GSIZE_TO_POINTER(hash_places(&stack));
+    final = is_settled ? g_hash_table_lookup(stacks->by_places, hash) : NULL;
+    if (!final) {
+        final = GSIZE_TO_POINTER(raw->id);
+        if (is_settled)
+            g_hash_table_insert(stacks->by_places, hash, final);
+    }
+    g_hash_table_insert(stacks->final_ids, GSIZE_TO_POINTER(raw->id), final);
+    return GPOINTER_TO_SIZE(final);
+}
+
+static struct stack look_up(struct stacks *stacks, uint64_t id)
+{
+    const struct stack *replayed = stacks->is_replay ? g_hash_table_lookup(stacks->kept, GSIZE_TO_POINTER(id)) : NULL;
+    if (replayed)
+        return *replayed;
+    const struct raw_stack *raw = raw_stacks_get(stacks->raw, id);
+    bool is_settled;
+    return raw ? match_places(stacks, raw, &is_settled) : (struct stack){.id = id, .truncated = "its frames were lost"};
+}
+
+static void describe_frames(const struct stack *stack, enum detail detail)
+{
+    for (uint32_t i = 0; i < stack->frame_count; i++)
+        place_with_detail((struct place *)stack->frames[i].place, detail);
+}
+
+static const struct stack *keep(struct stacks *stacks, struct stack stack)
+{
+    struct arena *arena = stacks->naming.arena;
+    stack.frames = arena_copy(arena, stack.frames, stack.frame_count * sizeof *stack.frames);
+    struct stack *kept = arena_copy(arena, &stack, sizeof stack);
+    g_hash_table_insert(stacks->kept, GSIZE_TO_POINTER(stack.id), kept);
+    return kept;
+}
+
+static bool have_same_frames(const struct stack *a, const struct stack *b)
+{
+    return a->frame_count == b->frame_count &&
+           (!a->frame_count || !memcmp(a->frames, b->frames, a->frame_count * sizeof *a->frames));
+}
+
+const struct stack *stacks_get(struct stacks *stacks, uint64_t id)
+{
+    struct stack stack = look_up(stacks, id);
+    describe_frames(&stack, DETAIL_LINES);
+    report_note(stacks->report, &stack);
+    const struct stack *kept = g_hash_table_lookup(stacks->kept, GSIZE_TO_POINTER(stack.id));
+    return kept && have_same_frames(kept, &stack) ? kept : keep(stacks, stack);
+}
+
+void stacks_add(struct stacks *stacks, const struct stack *stack)
+{
+    struct frame *frames = (struct frame *)g_array_set_size(stacks->frames, stack->frame_count)->data;
+    for (uint32_t i = 0; i < stack->frame_count; i++)
+        frames[i] =
+            (struct frame){stack->frames[i].address, &places_copy(stacks->places, stack->frames[i].place)->known};
+    keep(stacks,
+         (struct stack){stack->id, frames, stack->frame_count, texts_keep(stacks->naming.texts, stack->truncated)});
+    stacks->is_replay = true;
+}
+
+static struct place *bare_place(struct stacks *stacks, uint64_t address)
+{
+    if (stacks->is_replay)
+        return replayed_place(stacks, address);
+    const struct raw_frame *frame = &(struct raw_frame){.address = address};
+    static const struct raw_stack in_kernel = {.in_kernel = true};
+    const struct raw_stack *raw = (int64_t)address < 0 ? &in_kernel : raw_stacks_sighting(stacks->raw, address, &frame);
+    bool is_settled;
+    return raw ? places_of_frame(stacks->places, raw, frame, &is_settled) : unknown_place(stacks);
+}
+
+const struct code_place *stacks_place_at(struct stacks *stacks, uint64_t address)
+{
+    const struct code_place *place = &place_with_detail(bare_place(stacks, address), DETAIL_LINES)->known;
+    return place->module || place->name_count ? place : NULL;
+}
+
+void stacks_add_place(struct stacks *stacks, uint64_t address, const struct code_place *place)
+{
+    g_hash_table_insert(stacks->bare_places, GSIZE_TO_POINTER(address), places_copy(stacks->places, place));
+    stacks->is_replay = true;
+}
+
+static struct place_key key_in_function(const struct code_place *place, uint64_t offset)
+{
+    struct place_key key = ((const struct place *)place)->key;
+    key.position += offset - place->symbol_offset;
+    key.is_return = false;
+    return key;
+}
+
+bool stacks_function_code(struct stacks *stacks G_GNUC_UNUSED, const struct code_place *place,
+                          struct function_code *code)
+{
+    struct place_key start = key_in_function(place, 0);
+    return place->symbol_size && start.origin && start.origin->read_code &&
+           start.origin->read_code(start.origin, &start, place->symbol_size, code);
+}
+
+const struct code_place *stacks_place_in_function(struct stacks *stacks, const struct code_place *place,
+                                                  uint64_t offset)
+{
+    struct place_key key = key_in_function(place, offset);
+    return &place_with_detail(places_get(stacks->places, &key), DETAIL_LINES)->known;
+}
+
+static void show(struct stacks *stacks, struct stack stack, enum stack_style style, GString *out)
+{
+    if (render_is_of_one_frame(style))
+        stack = (struct stack){.id = stack.id, .frames = stack.frames, .frame_count = MIN(stack.frame_count, 1)};
+    describe_frames(&stack, render_detail(style));
+    /* A script may ask about any number: only one that is surely in code can lack a name. */
+    if (style != STYLE_ADDRESSES && style != STYLE_MODULE &&
+        (!render_is_of_one_frame(style) || (stack.frame_count && stack.frames->place->kind != FRAME_KERNEL)))
+        report_note(stacks->report, &stack);
+    render_stack(&stack, style, out);
+}
+
+void stacks_render(struct stacks *stacks, uint64_t id, enum stack_style style, GString *out)
+{
+    show(stacks, look_up(stacks, id), style, out);
+}
+
+void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum stack_style style, GString *out)
+{
+    g_array_set_size(stacks->frames, 0);
+    for (char *end;; addresses = end) {
+        struct frame frame = {.address = g_ascii_strtoull(addresses, &end, 16)};
+        if (end == addresses)
+            break;
+        frame.place = &bare_place(stacks, frame.address)->known;
+        g_array_append_val(stacks->frames, frame);
+    }
+    struct stack stack = {.frames = (struct frame *)stacks->frames->data, .frame_count = stacks->frames->len};
+    stack.id = hash_places(&stack);
+    if (stack.frame_count)
+        show(stacks, stack, style, out);
+}
+
+void stacks_report(struct stacks *stacks)
+{
+    report_print(stacks->report, stacks->verbosity > 0);
+}
