@@ -4,10 +4,6 @@ enum {
     MODULE_TEXT_WORD = 22, /* of the runtime's record of a module, which starts with two pointers into the table */
 };
 
-struct function {
-    uint64_t entry, name, stack_steps, file_steps, line_steps, unit;
-};
-
 static struct reader from(struct reader bytes, uint64_t offset)
 {
     reader_bytes(&bytes, offset);
@@ -100,65 +96,71 @@ bool go_table_open(struct go_table *table, struct elf_file *file)
     return false;
 }
 
-static bool find_function(const struct go_table *table, uint64_t address, struct function *function)
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function)
 {
-    size_t size = table->field_size;
-    uint64_t low = 0, high = table->function_count + 1; /* the last entry is the end of the code */
+    struct reader record = from(table->functions, number_at(table->index, 2 * index + 1, table->field_size));
+    function->entry = table->text_start + reader_unsigned(&record, table->field_size);
+    function->name = string_at(table->names, reader_unsigned(&record, 4));
+    reader_bytes(&record, 8);
+    struct go_steps *lists[] = {&function->frame_sizes, &function->files, &function->lines};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        uint64_t offset = reader_unsigned(&record, 4);
+        *lists[i] = (struct go_steps){from(table->steps, offset ?: UINT64_MAX), table->quantum, 0, -1};
+    }
+    function->unit = table->version >= 16 ? number_at(record, 1, 4) : 0;
+    function->flags = table->version >= 18 ? (uint8_t)number_at(record, table->version >= 20 ? 13 : 9, 1) : 0;
+    return index < table->function_count && !record.failed && function->name;
+}
+
+bool go_steps_next(struct go_steps *steps)
+{
+    uint32_t change = (uint32_t)reader_leb128(&steps->bytes, false);
+    if (steps->bytes.failed || (!change && steps->end))
+        return false;
+    steps->value = (int32_t)((uint32_t)steps->value + ((change >> 1) ^ -(change & 1)));
+    steps->end += reader_leb128(&steps->bytes, false) * steps->quantum;
+    return true;
+}
+
+static bool find_function(const struct go_table *table, uint64_t address, struct go_function *function)
+{
+    uint64_t low = 0, high = table->function_count;
     while (low < high) {
         uint64_t middle = (low + high) / 2;
-        if (table->text_start + number_at(table->index, 2 * middle, size) <= address)
+        if (table->text_start + number_at(table->index, 2 * middle, table->field_size) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    if (low == 0 || low > table->function_count)
-        return false;
-    struct reader record = from(table->functions, number_at(table->index, 2 * low - 1, size));
-    function->entry = table->text_start + reader_unsigned(&record, size);
-    function->name = reader_unsigned(&record, 4);
-    reader_bytes(&record, 8);
-    function->stack_steps = reader_unsigned(&record, 4);
-    function->file_steps = reader_unsigned(&record, 4);
-    function->line_steps = reader_unsigned(&record, 4);
-    function->unit = table->version >= 16 ? number_at(record, 1, 4) : 0;
-    return !record.failed && function->entry <= address;
+    return low && go_table_function(table, low - 1, function) && function->entry <= address;
 }
 
-/* Runs a list of (change of value, length of code) up to an offset. Gives -1 past its end, and the length covered. */
-static int32_t value_at(const struct go_table *table, uint64_t list, uint64_t offset, uint64_t *covered)
+/* -1 past the end. */
+static int32_t value_at(struct go_steps *steps, uint64_t offset)
 {
-    struct reader steps = from(table->steps, list);
-    uint32_t value = UINT32_MAX;
-    for (*covered = 0; list;) {
-        uint32_t change = (uint32_t)reader_leb128(&steps, false);
-        if (steps.failed || (!change && *covered))
-            break;
-        value += (change >> 1) ^ -(change & 1);
-        *covered += reader_leb128(&steps, false) * table->quantum;
-        if (offset < *covered)
-            return (int32_t)value;
-    }
+    while (go_steps_next(steps))
+        if (offset < steps->end)
+            return steps->value;
     return -1;
 }
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct found_symbol *found)
 {
-    struct function function;
+    struct go_function function;
     if (!find_function(table, address, &function))
         return false;
-    *found = (struct found_symbol){.name = string_at(table->names, function.name), .address = function.entry};
-    value_at(table, function.stack_steps, UINT64_MAX, &found->size);
-    return found->name && address - function.entry < found->size;
+    value_at(&function.frame_sizes, UINT64_MAX); /* which end where the code does, before its padding */
+    *found = (struct found_symbol){function.name, function.entry, function.frame_sizes.end};
+    return address - found->address < found->size;
 }
 
 uint32_t go_table_line(const struct go_table *table, uint64_t address, const char **file)
 {
-    struct function function;
-    uint64_t covered;
+    struct go_function function;
     if (!find_function(table, address, &function))
         return 0;
-    int32_t number = value_at(table, function.file_steps, address - function.entry, &covered);
-    int32_t line = value_at(table, function.line_steps, address - function.entry, &covered);
+    int32_t number = value_at(&function.files, address - function.entry);
+    int32_t line = value_at(&function.lines, address - function.entry);
     if (number < 0 || line <= 0)
         return 0;
     *file = string_at(table->files, number_at(table->units, function.unit + (uint64_t)number, 4));

@@ -10,10 +10,30 @@ struct go_table {
     struct reader index, functions, names, units, files, steps;
 };
 
+/* A value that changes along a function's code. */
+struct go_steps {
+    struct reader bytes;
+    uint64_t quantum;
+    uint64_t end; /* `value` holds up to this offset in the function */
+    int32_t value;
+};
+
+struct go_function {
+    uint64_t entry, unit;
+    const char *name;
+    uint8_t flags; /* from Go 1.18: 1 for an outermost frame, 2 if it sets the stack pointer at will */
+    struct go_steps frame_sizes, files, lines;
+};
+
 /* False if the file has none. */
 bool go_table_open(struct go_table *table, struct elf_file *file);
 /* From the table's own bytes. */
 bool go_table_parse(struct go_table *table, struct reader bytes);
+
+/* In the order of their addresses. */
+bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function);
+/* Moves to the first value, or the next. */
+bool go_steps_next(struct go_steps *steps);
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct found_symbol *found);
 /* 0 if it is not known. */
