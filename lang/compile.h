@@ -14,6 +14,14 @@ struct compile_options {
     struct limits limits;
     bool skip_bad_variables; /* --skip-badvars */
     bool keep_unread;        /* do not print the globals that are never read */
+    bool keep_statistics;    /* all moments of each aggregate, read or not */
+
+    /*
+     * NULL, or the struct ir_globals of an earlier run. Globals of the same names start with their types. Unless
+     * `keep_all_probes` is set, only the end probes are compiled.
+     */
+    const GPtrArray *replayed_globals;
+    bool keep_all_probes;
 };
 
 /* Each of these reports through `diagnostics`, and fails if there was an error. */

@@ -10,6 +10,12 @@ struct diagnostics {
     unsigned errors;
     bool hide_warnings;       /* -w */
     bool warnings_are_errors; /* -W */
+    unsigned shown;           /* errors and warnings in `text` */
+    bool is_muted;            /* the last message was left out, and so are its notes */
+};
+
+enum {
+    MAX_MESSAGES = 40, /* of errors, and of warnings; the rest, and repeats, are left out */
 };
 
 void report_error(struct diagnostics *diagnostics, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -12,7 +12,7 @@ struct definition {
         DEFINITION_PROBE,
     } kind;
     const char *name;          /* "substr", "vfs.read", "@offsetof"; for a probe, its points */
-    const char *signature;     /* "substr:string(text:string, start:long, length:long)" */
+    const char *signature;     /* "substr:string(text:string, start:long, length:long)", "ring%[10]", "n = 5" */
     const char *documentation; /* the doc comment before it, without its stars; or "" */
     struct location location;  /* all of its text; names that one statement defines share it */
 };

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* a text may start with it */
+
 struct source {
     const char *name;
     const char *text;

@@ -181,6 +181,7 @@ struct ir_global {
     enum type key_types[MAX_KEYS];
     uint64_t capacity; /* as declared; 0 if it was not */
     bool wraps;
+    bool is_shown_at_end; /* the script never reads it */
     struct ir_value initial; /* or VALUE_NONE */
     struct histogram histogram;
     enum global_class class; /* lowering sets CLASS_HIT, and placement the rest */
