@@ -16,6 +16,8 @@ struct export_options {
     const char *record;           /* --record, or NULL */
     unsigned every_seconds;       /* --every, or 0 */
     FILE *output;                 /* for annotations and the table of --diff */
+    uid_t owner;                  /* of the files written, or -1 */
+    gid_t group;
 };
 
 struct export_source {
