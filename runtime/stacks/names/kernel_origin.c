@@ -53,7 +53,7 @@ static void load_program(struct kernel_origin *self)
         {BPF_LD | BPF_DW, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, 0, self->format},
         {0},
         {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_4, BPF_REG_10, 0, 0},
-        {BPF_ALU64 | BPF_SUB, BPF_REG_4, 0, 0, 8},
+        {BPF_ALU64 | BPF_ADD, BPF_REG_4, 0, 0, -8},
         {BPF_ALU64 | BPF_MOV, BPF_REG_5, 0, 0, 8},
         {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_snprintf},
         {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
