@@ -19,14 +19,17 @@ enum {
 
 #define LONGEST_NS (INT64_MAX / 4)
 
-static int64_t unit_ns(int form)
+static int64_t jiffy_ns(void)
 {
-    static const int64_t units[] = {SECOND_NS, 1000000, 1000, 1};
-    if (form < FORM_JIFFIES)
-        return units[form / FORMS_PER_UNIT];
     struct timespec jiffy; /* the coarse clocks move once a tick */
     clock_getres(CLOCK_MONOTONIC_COARSE, &jiffy);
     return jiffy.tv_nsec;
+}
+
+static int64_t unit_ns(int form)
+{
+    static const int64_t units[] = {SECOND_NS, 1000000, 1000, 1};
+    return form < FORM_JIFFIES ? units[form / FORMS_PER_UNIT] : jiffy_ns();
 }
 
 static bool set_interval(struct site *site, const struct probe_point *point, int form, GError **error)
@@ -57,4 +60,18 @@ static bool match(struct probes *probes, const struct probe_point *point, GPtrAr
     return true;
 }
 
-const struct probe_family timer_family = {.name = "interpreter timer", .forms = forms, .match = match};
+/* @var("HZ", "timer") is how the library learns the kernel's tick rate. */
+static const char *expand_global(struct probes *probes, const struct site *site G_GNUC_UNUSED,
+                                 const struct target_expression *target, GError **error G_GNUC_UNUSED)
+{
+    if (g_strcmp0(target->module, "timer") != 0 || strcmp(target->name, "HZ") != 0)
+        return NULL;
+    return arena_printf(probes->arena, "%" G_GINT64_FORMAT, (SECOND_NS + jiffy_ns() / 2) / jiffy_ns());
+}
+
+const struct probe_family timer_family = {
+    .name = "interpreter timer",
+    .forms = forms,
+    .match = match,
+    .expand_global = expand_global,
+};
