@@ -36,6 +36,13 @@ void compiler_deinit(struct compiler *compiler)
     probes_destroy(compiler->probes);
 }
 
+struct diagnostics *compiler_fresh_diagnostics(struct compiler *compiler)
+{
+    g_string_truncate(compiler->diagnostics.text, 0);
+    compiler->diagnostics.errors = 0;
+    return &compiler->diagnostics;
+}
+
 void compiler_print_messages(struct compiler *compiler)
 {
     fputs(compiler->diagnostics.text->str, stderr);
@@ -49,27 +56,35 @@ struct ir_program *compiler_run(struct compiler *compiler, const struct source *
     return program;
 }
 
-static void print_variables(struct compiler *compiler, const struct listed_point *point)
+GPtrArray *compiler_find_points(struct compiler *compiler, struct arena *arena, const char *pattern)
 {
-    g_autoptr(GPtrArray) variables = g_ptr_array_new();
+    struct source source = {.name = "<input>", .text = pattern, .length = strlen(pattern)};
+    return list_probe_points(arena, arena_copy(arena, &source, sizeof source), &compiler->options,
+                             compiler_fresh_diagnostics(compiler));
+}
+
+GPtrArray *compiler_find_variables(struct compiler *compiler, struct arena *arena, const struct listed_point *point)
+{
+    GPtrArray *variables = arena_list(arena);
     g_ptr_array_extend(variables, point->variables, NULL, NULL);
     probes_list_variables(compiler->probes, point->site, variables);
-    FOR_EACH (const char *, variable, variables)
-        printf(" %s", variable);
+    return variables;
 }
 
 bool compiler_list_points(struct compiler *compiler, const char *pattern, bool with_variables)
 {
     g_autoptr(arena_t) arena = arena_create();
-    struct source source = {.name = "<input>", .text = pattern, .length = strlen(pattern)};
-    GPtrArray *points = list_probe_points(arena, &source, &compiler->options, &compiler->diagnostics);
+    GPtrArray *points = compiler_find_points(compiler, arena, pattern);
     compiler_print_messages(compiler);
     if (!points)
         return false;
     FOR_EACH (const struct listed_point *, point, points) {
         fputs(point->name, stdout);
-        if (with_variables)
-            print_variables(compiler, point);
+        if (with_variables) {
+            GPtrArray *variables = compiler_find_variables(compiler, arena, point);
+            FOR_EACH (const char *, variable, variables)
+                printf(" %s", variable);
+        }
         putchar('\n');
     }
     if (!points->len)

@@ -1,8 +1,11 @@
 /* Reads the command line, and does the one thing that it asks for. */
 #include "runtime/cli/compiler.h"
 #include "runtime/cli/output.h"
+#include "runtime/cli/reference.h"
+#include "runtime/cli/repl/repl.h"
 #include "runtime/cli/run.h"
 #include "runtime/cli/script.h"
+#include "runtime/cli/system.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -21,15 +24,19 @@ static void print_version(void)
     printf("stacktap " VERSION " (SystemTap language version 4.8)\n");
 }
 
-static bool list_points(const struct options *options, GError **error)
+/* -l, -L and --doc. A target gives `process` its meaning. */
+static bool look_up(const struct options *options, GError **error)
 {
     struct target target;
     bool is_fine = target_init(&target, options, error);
     if (is_fine) {
         struct compiler compiler;
         compiler_init(&compiler, options, &target, options->words);
-        is_fine = compiler_list_points(&compiler, options->list_variables ?: options->list_points,
-                                       options->list_variables != NULL);
+        if (options->doc_name)
+            is_fine = reference_print(&compiler, options->doc_name, error);
+        else
+            is_fine = compiler_list_points(&compiler, options->list_variables ?: options->list_points,
+                                           options->list_variables != NULL);
         compiler_deinit(&compiler);
     }
     target_deinit(&target);
@@ -46,8 +53,12 @@ static bool act(struct options *options, GError **error)
         recipes_print_list();
     else if (options->shown_recipe)
         return recipe_print(options->shown_recipe, error);
-    else if (options->list_points || options->list_variables)
-        return list_points(options, error);
+    else if (options->list_points || options->list_variables || options->doc_name)
+        return look_up(options, error);
+    else if (options->check_system)
+        return system_check(options);
+    else if (options->interactive)
+        return repl_run(options, error);
     else if (options->diff)
         return run_diff(options, error);
     else if (options->replay)

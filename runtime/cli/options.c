@@ -94,6 +94,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     g_autoptr(GArray) names = g_array_new(TRUE, TRUE, sizeof(struct option));
     describe_to_getopt(letters, names);
 
+    optind = 0; /* the REPL parses more than once */
     for (int code; (code = getopt_long(argc, argv, letters->str, (struct option *)names->data, NULL)) != -1;) {
         const struct option_row *row = row_for(code);
         if (code == NOT_AN_OPTION)

@@ -17,6 +17,7 @@ struct options {
     const char *command, *user;
     unsigned pid;
     bool target_only;
+    bool command_has_no_input; /* the REPL needs standard input for itself */
     uint64_t time_limit_ns;
 
     const char *output_path;

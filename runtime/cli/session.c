@@ -3,6 +3,7 @@
 #include "runtime/cli/report.h"
 #include "runtime/cli/signals.h"
 #include "runtime/cli/status_line.h"
+#include "runtime/cli/system.h"
 #include "runtime/cli/timers.h"
 #include "runtime/export/recording.h"
 
@@ -75,6 +76,8 @@ bool session_load(struct session *session, GError **error)
         .ring_bytes = (size_t)options->buffer_megabytes << 20,
     };
     session->kernel = kernel_create(plan->program, session->vm, &kernel, error);
+    if (session->kernel && plan->program->kernel_flags & USES_STACKS && !options->hide_warnings)
+        system_warn_of_limits();
     return session->kernel;
 }
 

@@ -100,11 +100,11 @@ static G_NORETURN void run_child(int gate, const char *program, char **words, co
     _exit(CANNOT_RUN);
 }
 
-static bool fork_command(struct target *target, const char *program, char **words, const char *user_name,
+static bool fork_command(struct target *target, const char *program, char **words, const struct options *options,
                          GError **error)
 {
-    const struct passwd *user = user_name ? user_find(user_name, error) : NULL;
-    if (user_name && !user)
+    const struct passwd *user = options->user ? user_find(options->user, error) : NULL;
+    if (options->user && !user)
         return false;
     int gate[2];
     if (pipe2(gate, O_CLOEXEC))
@@ -112,6 +112,8 @@ static bool fork_command(struct target *target, const char *program, char **word
     pid_t pid = fork();
     if (pid == 0) {
         close(gate[1]);
+        if (options->command_has_no_input)
+            dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
         run_child(gate[0], program, words, user);
     }
     target->is_child = pid > 0 || fail_errno(error, "cannot start the command");
@@ -149,7 +151,7 @@ bool target_init(struct target *target, const struct options *options, GError **
 
     bool needs_shell;
     g_auto(GStrv) words = split_command(target, options->command, &needs_shell, error);
-    return words && fork_command(target, needs_shell ? "/bin/sh" : target->program, words, options->user, error) &&
+    return words && fork_command(target, needs_shell ? "/bin/sh" : target->program, words, options, error) &&
            watch(target, error);
 }
 

@@ -1,0 +1,272 @@
+/* Script text typed at the prompt: definitions are kept, statements run, and expressions are shown. */
+#include "runtime/cli/repl/state.h"
+#include "runtime/cli/signals.h"
+
+#include <string.h>
+
+#define NAME "[A-Za-z_]\\w*"
+#define STRING_OR_COMMENT "\"(?:\\\\.|[^\"\\\\])*\"|(?:#|//)[^\\n]*|/\\*(?s:.*?)\\*/"
+#define ASSIGNMENT "(?:(?:[-+*/%.&|^]|<<|>>)?=(?![=~])|<<<|\\+\\+|--)"
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
+static char *replace(const char *pattern, const char *text, const char *replacement)
+{
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL) ?: g_strdup(text);
+}
+
+void repl_print_messages(struct compiler *compiler)
+{
+    g_autofree char *unplaced = replace("^<input>:\\d+:\\d+: ", compiler->diagnostics.text->str, "");
+    g_autofree char *messages = replace("^ +\\d* \\|", unplaced, "  |");
+    g_string_assign(compiler->diagnostics.text, messages);
+    compiler_print_messages(compiler);
+}
+
+struct ir_program *repl_compile(struct repl *repl, struct compiler *compiler, enum workspace_part part,
+                                const char *text)
+{
+    GString *whole = g_string_append(workspace_text(&repl->workspace, part), text);
+    struct source *source = g_new(struct source, 1);
+    *source = (struct source){.name = "<input>", .length = whole->len};
+    source->text = g_string_free(whole, FALSE);
+
+    struct compile_options options = compiler->options;
+    options.keep_unread = options.keep_all_probes = options.keep_statistics = true;
+    options.replayed_globals = store_globals(repl->store);
+    options.assignments = NULL; /* repl.c turns them into statements */
+    struct ir_program *program = compile(source, &options, compiler_fresh_diagnostics(compiler));
+    g_autoptr(arena_t) if_failed = arena_create();
+    arena_own(program ? program->arena : if_failed, source, g_free);
+    arena_own(program ? program->arena : if_failed, (char *)source->text, g_free);
+    return program;
+}
+
+/* A point such as process.function("f") means nothing until a run has a target. */
+static bool can_check_probes(const struct repl *repl)
+{
+    g_autoptr(GString) text = workspace_text(&repl->workspace, WORKSPACE_ALL);
+    return !matches("\\bprocess\\.(?:function|statement|mark|provider|library|plt)", text->str);
+}
+
+static bool add_definitions(struct repl *repl, const GPtrArray *entries)
+{
+    g_autoptr(GPtrArray) before = g_ptr_array_copy(repl->workspace.entries, NULL, NULL);
+    workspace_add(&repl->workspace, entries);
+    enum workspace_part part = can_check_probes(repl) ? WORKSPACE_ALL : WORKSPACE_BUT_PROBES;
+    struct ir_program *program = repl_compile(repl, &repl->compiler, part, "probe never {}");
+    repl_print_messages(&repl->compiler);
+    if (!program) {
+        workspace_restore(&repl->workspace, before);
+        return false;
+    }
+    ir_program_destroy(program);
+    FOR_EACH (const struct workspace_entry *, entry, entries)
+        if (entry->definition.kind == DEFINITION_GLOBAL && strchr(entry->text, '='))
+            store_forget(repl->store, entry->definition.name);
+    return true;
+}
+
+bool repl_define(struct repl *repl, const char *text)
+{
+    g_autoptr(arena_t) arena = arena_create();
+    bool is_incomplete;
+    GPtrArray *entries = workspace_parse(&repl->workspace, &repl->compiler, arena, text, &is_incomplete);
+    if (!entries)
+        repl_print_messages(&repl->compiler);
+    return entries && add_definitions(repl, entries);
+}
+
+/* A variable that is assigned becomes a global, so that it lasts; but not the counter in the head of a `for`. */
+static void declare_assigned(struct repl *repl, const char *code)
+{
+    g_autofree char *statements = replace("\\bfor\\s*(\\((?:[^()]++|(?1))*\\))", code, " ");
+    g_autoptr(GRegex) regex = g_regex_new("(?<![\\w$@>])(?|(" NAME ")\\s*(\\[(?:[^][]++|(?2))*\\])?\\s*" ASSIGNMENT
+                                          "|(?:\\+\\+|--)(" NAME "))",
+                                          G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    for (g_regex_match(regex, statements, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL)) {
+        g_autofree char *name = g_match_info_fetch(match, 1);
+        g_autofree char *counter = g_strdup_printf("\\bfor\\s*\\(\\s*%s\\s*=", name);
+        if (!matches(counter, code))
+            workspace_add_implicit_global(&repl->workspace, name);
+    }
+}
+
+static struct ir_program *compile_statements(struct repl *repl, const char *before, const char *input,
+                                             const char *after)
+{
+    g_autofree char *probe = g_strdup_printf("probe begin { %s\n%s\n%s }", before, input, after);
+    return repl_compile(repl, &repl->compiler, WORKSPACE_BUT_PROBES, probe);
+}
+
+static void append_element_printer(GString *out, const struct stored_global *stored, const char *keys)
+{
+    const struct ir_global *global = &stored->shape;
+    g_autofree char *element = g_strdup_printf("%s%s", global->name, keys);
+    g_string_append_printf(out, "print(\"%s\");", global->name);
+    for (unsigned i = 0; i < global->key_count; i++) {
+        g_string_append_printf(out, "print(\"%s\");", i ? ", " : "[");
+        if (stored_column_has_stacks(stored, i))
+            g_string_append(out, "print(\"stack\");");
+        else if (global->key_types[i] == TYPE_STRING)
+            g_string_append_printf(out, "printf(\"\\\"%%s\\\"\", key%u_);", i);
+        else
+            g_string_append_printf(out, "print(key%u_);", i);
+    }
+    g_string_append(out, global->key_count ? "print(\"]\");" : "");
+    if (global->type == TYPE_AGGREGATE)
+        g_string_append_printf(out,
+                               "printf(\" @count=%%d @min=%%d @max=%%d @sum=%%d @avg=%%d\\n\", @count(%s), "
+                               "@min(%s), @max(%s), @sum(%s), @avg(%s));",
+                               element, element, element, element, element);
+    else if (stored_column_has_stacks(stored, global->key_count))
+        g_string_append_printf(out, "println(\" = stack\"); print_ustack(%s);", element);
+    else
+        g_string_append_printf(out, "println(\" = \", %s);", element);
+    for (unsigned i = 0; i < global->key_count; i++)
+        if (stored_column_has_stacks(stored, i))
+            g_string_append_printf(out, "print_ustack(key%u_);", i);
+}
+
+/* Statements that show an array, an aggregate or a stack: the largest elements, with stacks as named frames. */
+static char *write_inspection(const struct stored_global *stored)
+{
+    enum {
+        MOST_SHOWN = 20
+    };
+    const struct ir_global *global = &stored->shape;
+    unsigned count = stored->cells->len / (global->key_count + 1);
+    if (!count)
+        return g_strdup_printf("println(\"%s is empty\")", global->name);
+
+    g_autoptr(GString) keys = g_string_new(NULL);
+    for (unsigned i = 0; i < global->key_count; i++)
+        g_string_append_printf(keys, "%ckey%u_%s", i ? ',' : '[', i, i + 1 == global->key_count ? "]" : "");
+    GString *out = g_string_new(NULL);
+    if (global->key_count)
+        g_string_append_printf(out, "foreach (%s in %s- limit %d)", keys->str, global->name, MOST_SHOWN);
+    g_string_append_c(out, '{');
+    append_element_printer(out, stored, keys->str);
+    g_string_append_c(out, '}');
+    if (count > MOST_SHOWN)
+        g_string_append_printf(out, "println(\"... and %u more; foreach shows them all\")", count - MOST_SHOWN);
+    return g_string_free(out, FALSE);
+}
+
+/* `code` is the input without its strings and comments. */
+static struct ir_program *compile_input(struct repl *repl, const char *input, const char *code)
+{
+    const struct stored_global *stored = store_find(repl->store, code);
+    if (stored &&
+        (stored->shape.key_count || stored->shape.type == TYPE_AGGREGATE || stored_column_has_stacks(stored, 0))) {
+        g_autofree char *inspection = write_inspection(stored);
+        return compile_statements(repl, "", inspection, "");
+    }
+    declare_assigned(repl, code);
+    bool may_be_shown = !matches("^print|"
+                                 "(?<![=!<>])" ASSIGNMENT,
+                                 code);
+    const char *opening = g_str_has_prefix(code, "@hist_") ? "print(" : "println(";
+    struct ir_program *shown = may_be_shown ? compile_statements(repl, opening, input, ")") : NULL;
+    return shown ?: compile_statements(repl, "", input, "");
+}
+
+static const struct ir_global *find_global(const struct ir_program *program, const char *name)
+{
+    FOR_EACH (const struct ir_global *, global, program->globals)
+        if (g_str_equal(global->name, name))
+            return global;
+    return NULL;
+}
+
+/* The global of the running probes that `program` changes under the name of `global`, or NULL. */
+static const struct ir_global *changed_live_global(const struct repl *repl, const struct ir_program *program,
+                                                   const struct ir_global *global)
+{
+    const struct ir_global *live = repl->live ? find_global(repl->live->program, global->name) : NULL;
+    if (!live || !program_writes(program, global))
+        return NULL;
+    bool is_alike = live->type == global->type && live->key_count == global->key_count &&
+                    !memcmp(live->key_types, global->key_types, global->key_count * sizeof(enum type)) &&
+                    live->histogram.buckets == global->histogram.buckets;
+    return is_alike ? live : NULL;
+}
+
+static bool execute(struct repl *repl, struct ir_program *program, GError **error)
+{
+    if (!store_prepare(repl->store, program, error))
+        return false;
+    FOR_EACH (struct ir_global *, global, program->globals) {
+        const struct ir_global *live = repl->live ? find_global(repl->live->program, global->name) : NULL;
+        if (live && live->class == CLASS_KERNEL && program_writes(program, global))
+            return fail(error, "'%s' is in the kernel while the probes run; `stop` them to change it", global->name);
+    }
+
+    struct stacks *stacks = store_stacks(repl->store);
+    struct vm_options options = {stdout, stacks, .target = repl->live ? repl->live->target.pid : 0};
+    struct vm *vm = vm_create(program, &options);
+    FOR_EACH (const struct ir_global *, global, program->globals)
+        store_load(repl->store, global, vm, stacks);
+    signals_watch(vm);
+    FOR_EACH (const struct ir_handler *, handler, program->handlers)
+        if (handler->hook == HOOK_BEGIN && !handler->location.source->is_library)
+            vm_run(vm, handler, 0, handler->function, NULL);
+    signals_watch(NULL);
+    vm_flush(vm);
+
+    FOR_EACH (const struct ir_global *, global, program->globals) {
+        if (program_writes(program, global))
+            store_save(repl->store, global, vm, stacks);
+        const struct ir_global *live = changed_live_global(repl, program, global);
+        if (live)
+            store_load(repl->store, live, repl->live->session.vm, repl->live->session.stacks);
+    }
+    repl->is_leaving |= vm_status(vm)->output_errno != 0;
+    vm_destroy(vm);
+    return true;
+}
+
+static void run_statements(struct repl *repl, const char *input, const char *code)
+{
+    if (repl->live)
+        live_snapshot(repl);
+    g_autoptr(GPtrArray) before = g_ptr_array_copy(repl->workspace.entries, NULL, NULL);
+    struct ir_program *program = compile_input(repl, input, code);
+    repl_print_messages(&repl->compiler);
+    if (!program) {
+        workspace_restore(&repl->workspace, before);
+        return;
+    }
+    g_autoptr(GError) error = NULL;
+    if (!execute(repl, program, &error))
+        notice("%s", error->message);
+    ir_program_destroy(program);
+}
+
+static bool needs_more(struct repl *repl, const char *input, bool is_definition)
+{
+    g_autoptr(arena_t) arena = arena_create();
+    g_autofree char *open = g_strconcat(is_definition ? "" : "probe begin {\n", input, NULL);
+    g_autofree char *closed = g_strconcat(open, is_definition ? "" : "\n}", NULL);
+    bool is_incomplete;
+    return !workspace_parse(&repl->workspace, &repl->compiler, arena, closed, &is_incomplete) &&
+           !workspace_parse(&repl->workspace, &repl->compiler, arena, open, &is_incomplete) && is_incomplete;
+}
+
+bool repl_evaluate(struct repl *repl, const char *input, bool may_continue)
+{
+    g_autofree char *code = g_strstrip(replace(STRING_OR_COMMENT, input, " "));
+    bool is_definition = matches("^(?:global|function|probe|private|@define)\\b", code);
+    if (may_continue && needs_more(repl, input, is_definition))
+        return false;
+    if (is_definition)
+        repl_define(repl, input);
+    else
+        run_statements(repl, input, code);
+    return true;
+}

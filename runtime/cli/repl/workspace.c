@@ -1,0 +1,120 @@
+#include "runtime/cli/repl/workspace.h"
+
+void workspace_init(struct workspace *workspace)
+{
+    workspace->arena = arena_create();
+    workspace->entries = arena_list(workspace->arena);
+}
+
+void workspace_deinit(struct workspace *workspace)
+{
+    arena_destroy(workspace->arena);
+}
+
+GString *workspace_text(const struct workspace *workspace, enum workspace_part part)
+{
+    GString *text = g_string_new(NULL);
+    /* A macro that was redefined must still come before its uses. */
+    FOR_EACH (const struct workspace_entry *, entry, workspace->entries)
+        if (entry->definition.kind == DEFINITION_MACRO)
+            g_string_append_printf(text, "%s\n", entry->text);
+    FOR_EACH (const struct workspace_entry *, entry, workspace->entries) {
+        enum workspace_part needed = entry->definition.kind == DEFINITION_PROBE ? WORKSPACE_ALL : WORKSPACE_BUT_PROBES;
+        if (entry->definition.kind != DEFINITION_MACRO && part >= needed)
+            g_string_append_printf(text, "%s\n", entry->text);
+    }
+    return text;
+}
+
+const struct workspace_entry *workspace_find(const struct workspace *workspace, int kind, const char *name)
+{
+    FOR_EACH (const struct workspace_entry *, entry, workspace->entries)
+        if ((int)entry->definition.kind == kind && g_str_equal(entry->definition.name, name))
+            return entry;
+    return NULL;
+}
+
+static struct workspace_entry *entry_from(struct arena *arena, const struct definition *definition)
+{
+    struct location where = definition->location;
+    struct workspace_entry *entry = ARENA_NEW(arena, struct workspace_entry, 1);
+    entry->definition = *definition;
+    /* One statement can declare several globals. */
+    entry->text = definition->kind == DEFINITION_GLOBAL
+                      ? arena_printf(arena, "global %s", definition->signature)
+                      : arena_strndup(arena, where.source->text + where.offset, where.length);
+    return entry;
+}
+
+GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *compiler, struct arena *arena,
+                           const char *text, bool *is_incomplete)
+{
+    /* The text may use macros that it does not define, and may define anew those that it does. */
+    g_autoptr(GString) whole = g_string_new(NULL);
+    FOR_EACH (const struct workspace_entry *, entry, workspace->entries) {
+        if (entry->definition.kind != DEFINITION_MACRO)
+            continue;
+        g_autofree char *name = g_regex_escape_string(entry->definition.name + 1, -1);
+        g_autofree char *pattern = g_strdup_printf("@define\\s+%s\\b", name);
+        if (!g_regex_match_simple(pattern, text, G_REGEX_RAW, 0))
+            g_string_append_printf(whole, "%s\n", entry->text);
+    }
+    size_t start = whole->len;
+    g_string_append(whole, text);
+
+    struct source source = {.name = "<input>", .text = whole->str, .length = whole->len};
+    *is_incomplete = false;
+    GPtrArray *definitions =
+        script_definitions(arena, &source, &compiler->options, compiler_fresh_diagnostics(compiler), is_incomplete);
+    if (!definitions)
+        return NULL;
+    GPtrArray *entries = arena_list(arena);
+    FOR_EACH (const struct definition *, definition, definitions)
+        if (definition->location.offset >= start)
+            g_ptr_array_add(entries, entry_from(arena, definition));
+    return entries;
+}
+
+static bool replaces(const struct workspace_entry *entry, const struct workspace_entry *old)
+{
+    if (entry->definition.kind != old->definition.kind)
+        return false;
+    if (entry->definition.kind == DEFINITION_PROBE)
+        return g_str_equal(entry->text, old->text);
+    return g_str_equal(entry->definition.name, old->definition.name);
+}
+
+static void append(struct workspace *workspace, const struct workspace_entry *entry)
+{
+    struct arena *arena = workspace->arena;
+    struct workspace_entry *copy = ARENA_NEW(arena, struct workspace_entry, 1);
+    copy->definition.kind = entry->definition.kind;
+    copy->definition.name = arena_strdup(arena, entry->definition.name);
+    copy->text = arena_strdup(arena, entry->text);
+    copy->is_implicit = entry->is_implicit;
+    g_ptr_array_add(workspace->entries, copy);
+}
+
+void workspace_add(struct workspace *workspace, const GPtrArray *entries)
+{
+    /* All the removing comes first, so that overloads that arrive together stay together. */
+    FOR_EACH (const struct workspace_entry *, entry, entries)
+        for (guint i = workspace->entries->len; i-- > 0;)
+            if (replaces(entry, workspace->entries->pdata[i]))
+                g_ptr_array_remove_index(workspace->entries, i);
+    FOR_EACH (const struct workspace_entry *, entry, entries)
+        append(workspace, entry);
+}
+
+void workspace_add_implicit_global(struct workspace *workspace, const char *name)
+{
+    g_autofree char *text = g_strconcat("global ", name, NULL);
+    if (!workspace_find(workspace, DEFINITION_GLOBAL, name))
+        append(workspace, &(struct workspace_entry){{.kind = DEFINITION_GLOBAL, .name = name}, text, true});
+}
+
+void workspace_restore(struct workspace *workspace, const GPtrArray *entries)
+{
+    g_ptr_array_set_size(workspace->entries, 0);
+    g_ptr_array_extend(workspace->entries, (GPtrArray *)entries, NULL, NULL);
+}

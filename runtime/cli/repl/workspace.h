@@ -1,0 +1,43 @@
+/* The definitions made at the prompt, kept as text. */
+#pragma once
+
+#include "lang/library.h"
+#include "runtime/cli/compiler.h"
+
+struct workspace_entry {
+    struct definition definition; /* without its location */
+    const char *text;
+    bool is_implicit; /* a global that an assignment made */
+};
+
+struct workspace {
+    struct arena *arena;
+    GPtrArray *entries; /* of struct workspace_entry, oldest first */
+};
+
+enum workspace_part {
+    WORKSPACE_MACROS,
+    WORKSPACE_BUT_PROBES,
+    WORKSPACE_ALL,
+};
+
+void workspace_init(struct workspace *workspace);
+void workspace_deinit(struct workspace *workspace);
+
+/* The definitions as a script. */
+GString *workspace_text(const struct workspace *workspace, enum workspace_part part);
+/* NULL if there is none. */
+const struct workspace_entry *workspace_find(const struct workspace *workspace, int kind, const char *name);
+
+/*
+ * The entries that `text` would add, in `arena`. After a syntax error it is NULL, the message is in the compiler,
+ * and *is_incomplete says whether more text could mend it.
+ */
+GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *compiler, struct arena *arena,
+                           const char *text, bool *is_incomplete);
+/* Copies the entries in. Each replaces those of its kind and name; a probe replaces only its twin. */
+void workspace_add(struct workspace *workspace, const GPtrArray *entries);
+void workspace_add_implicit_global(struct workspace *workspace, const char *name);
+
+/* To go back: `entries` is a copy of the list, made earlier. */
+void workspace_restore(struct workspace *workspace, const GPtrArray *entries);
