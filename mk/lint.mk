@@ -1,6 +1,6 @@
 # make lint: clang-format, shellcheck and clang-tidy. make tidy FILES="..." runs the last on some files only.
 .PHONY: lint tidy check-format check-shell format
-LINTED = lib lang probes runtime tests tools $(wildcard bench docs)
+LINTED = lib lang probes runtime tests tools packaging $(wildcard bench docs)
 FILES = $(call files,$(LINTED),*.c)
 C_FILES = $(call files,$(LINTED),*.[ch])
 SHELL_FILES = $(shell grep -rlIE '^\#(!/bin/(ba)?sh|!/usr/bin/env bash| shellcheck shell=)' configure .ci $(LINTED))

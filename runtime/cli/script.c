@@ -15,6 +15,12 @@ char *recipe_name(const struct source *recipe)
     return g_strndup(name, strlen(name) - strlen(".stp"));
 }
 
+char *recipe_purpose(const struct source *recipe)
+{
+    const char *purpose = recipe->text + strspn(recipe->text, "# ");
+    return g_strndup(purpose, strcspn(purpose, "\n"));
+}
+
 static const struct source *recipe_find(const char *name)
 {
     for (size_t i = 0; i < embedded_recipes.count; i++) {
@@ -30,8 +36,8 @@ void recipes_print_list(void)
     for (size_t i = 0; i < embedded_recipes.count; i++) {
         const struct source *recipe = &embedded_recipes.files[i];
         g_autofree char *name = recipe_name(recipe);
-        const char *purpose = recipe->text + strspn(recipe->text, "# ");
-        printf("%-14s %.*s\n", name, (int)strcspn(purpose, "\n"), purpose);
+        g_autofree char *purpose = recipe_purpose(recipe);
+        printf("%-14s %s\n", name, purpose);
     }
 }
 

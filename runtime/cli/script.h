@@ -19,7 +19,9 @@ void script_deinit(struct script *script);
 /* Appends the recipe of this name, or else the file; "-" is standard input. */
 bool script_read(const char *name, GString *text, GError **error);
 
-/* Of a file of embedded_recipes. */
+/* Of a file of embedded_recipes. The purpose is its first line. */
 char *recipe_name(const struct source *recipe);
+char *recipe_purpose(const struct source *recipe);
+
 void recipes_print_list(void);
 bool recipe_print(const char *name, GError **error);
