@@ -87,7 +87,7 @@ static void offer_members(struct completion *completion, const struct site *site
         steps[i].member = names[i + 1];
 
     struct resolver *resolver = completion->repl->compiler.options.resolver;
-    const struct c_type *type = NULL;
+    const struct target_type *type = NULL;
     struct target_expression target = {TARGET_VARIABLE, names[0], .steps = steps, .step_count = count,
                                        .points_to = &type};
     resolver->expand(resolver, site, &target, NULL);
@@ -97,7 +97,7 @@ static void offer_members(struct completion *completion, const struct site *site
         resolver->expand(resolver, site, &target, NULL);
     GPtrArray *members = arena_list(completion->arena);
     if (type)
-        c_type_list_members(type, members);
+        c_type_list_members((const struct c_type *)type, members);
     FOR_EACH (const char *, member, members)
         offer(completion, names[count + 1], member);
 }
