@@ -37,7 +37,7 @@ WHOLE int rest(void)
 int main(void)
 {
     for (long round = 1; round <= 5; round++)
-        if (save(count_primes(round * 6000)) || rest())
+        if (save(count_primes(round * 4000)) || rest())
             return 1;
     return 0;
 }
