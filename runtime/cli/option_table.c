@@ -87,7 +87,8 @@ static bool is_module_macro(const char *name)
 
 static bool define_macro(void *field, const char *argument, GError **error)
 {
-    struct limits *limits = field;
+    struct options *options = field;
+    struct limits *limits = &options->limits;
     size_t length = strcspn(argument, "=");
     g_autofree char *name = g_strndup(argument, length);
     const char *value = argument[length] ? argument + length + 1 : "";
@@ -101,6 +102,8 @@ static bool define_macro(void *field, const char *argument, GError **error)
         return set_bounded(&limits->map_entries, value, 1 << 27, error);
     if (g_str_equal(name, "MAXNESTING"))
         return set_bounded(&limits->nesting, value, 1 << 12, error);
+    if (g_str_equal(name, "MAXMEMORY"))
+        return set_number(&options->memory_kilobytes, value, error);
     if (!is_module_macro(name))
         notice("warning: -D %s has no effect; to set a script's global, use -G", name);
     return true;
@@ -134,8 +137,8 @@ const struct option_row option_table[] = {
     {'E', NULL, "SCRIPT", LIST(extra_texts), "add this text to the script"},
     {'G', NULL, "NAME=VALUE", LIST(assignments), "set a global, such as a recipe's parameter"},
     {'I', NULL, "DIR", LIST(include_paths), "use the .stp and .stpm files in DIR as a library"},
-    {'D', NULL, "LIMIT=N", INTO(define_macro, limits),
-     "set MAXACTION, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE or MAXNESTING"},
+    {'D', NULL, "LIMIT=N", .parse = define_macro,
+     .help = "set MAXACTION, MAXSTRINGLEN, MAXMAPENTRIES, MAXBACKTRACE, MAXNESTING or MAXMEMORY"},
     {'w', NULL, NULL, FLAG(hide_warnings), "hide warnings"},
     {'W', NULL, NULL, FLAG(warnings_are_errors), "treat the compiler's warnings as errors"},
     {0, "skip-badvars", NULL, FLAG(skip_bad_variables), "read an unavailable $variable as 0"},

@@ -11,7 +11,8 @@ struct options {
     const char *script_text;
     const char **extra_texts, **include_paths, **assignments;
     struct limits limits;
-    unsigned last_pass; /* 1 to 5 */
+    unsigned memory_kilobytes; /* MAXMEMORY, or 0 */
+    unsigned last_pass;        /* 1 to 5 */
     bool hide_warnings, warnings_are_errors, skip_bad_variables, suppress_errors;
 
     const char *command, *user;

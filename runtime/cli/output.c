@@ -1,6 +1,6 @@
 #include "runtime/cli/output.h"
 
-#include "runtime/cli/user.h"
+#include "runtime/cli/account.h"
 
 #include <string.h>
 #include <sys/fsuid.h>
@@ -19,7 +19,7 @@ FILE *output_open(const struct options *options, GError **error)
 {
     if (!options->output_path)
         return stdout;
-    const struct passwd *user = options->user ? user_find(options->user, error) : NULL;
+    const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
     if (options->user && !user)
         return NULL;
 

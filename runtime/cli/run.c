@@ -37,6 +37,7 @@ static bool run_passes(const struct options *options, const struct script *scrip
         compiler_print_messages(compiler);
         return is_valid;
     }
+    compiler->options.keep_statistics = options->export.record != NULL;
     struct ir_program *program = compiler_run(compiler, &script->source);
     if (!program)
         return false;

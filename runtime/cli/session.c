@@ -27,6 +27,8 @@ void session_init(struct session *session, const struct session_plan *plan)
     });
     struct vm_options vm = {
         .output = plan->output,
+        .output_path = options->output_path,
+        .memory_limit = (size_t)options->memory_kilobytes << 10,
         .stacks = session->stacks,
         .target = plan->invocation->target,
         .suppress_errors = options->suppress_errors,

@@ -1,6 +1,6 @@
 #include "runtime/cli/target.h"
 
-#include "runtime/cli/user.h"
+#include "runtime/cli/account.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -82,7 +82,7 @@ static char **split_command(struct target *target, const char *line, bool *needs
 static G_NORETURN void run_child(int gate, const char *program, char **words, const struct passwd *user)
 {
     GError *error = NULL;
-    if (user && !user_become(user, &error)) {
+    if (user && !account_become(user, &error)) {
         notice("%s", error->message);
         _exit(CANNOT_RUN);
     }
@@ -103,7 +103,7 @@ static G_NORETURN void run_child(int gate, const char *program, char **words, co
 static bool fork_command(struct target *target, const char *program, char **words, const struct options *options,
                          GError **error)
 {
-    const struct passwd *user = options->user ? user_find(options->user, error) : NULL;
+    const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
     if (options->user && !user)
         return false;
     int gate[2];

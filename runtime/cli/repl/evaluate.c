@@ -208,7 +208,7 @@ static bool execute(struct repl *repl, struct ir_program *program, GError **erro
     }
 
     struct stacks *stacks = store_stacks(repl->store);
-    struct vm_options options = {stdout, stacks, .target = repl->live ? repl->live->target.pid : 0};
+    struct vm_options options = {stdout, .stacks = stacks, .target = repl->live ? repl->live->target.pid : 0};
     struct vm *vm = vm_create(program, &options);
     FOR_EACH (const struct ir_global *, global, program->globals)
         store_load(repl->store, global, vm, stacks);
@@ -224,7 +224,7 @@ static bool execute(struct repl *repl, struct ir_program *program, GError **erro
             store_save(repl->store, global, vm, stacks);
         const struct ir_global *live = changed_live_global(repl, program, global);
         if (live)
-            store_load(repl->store, live, repl->live->session.vm, repl->live->session.stacks);
+            live_take_global(repl, repl->live, live);
     }
     repl->is_leaving |= vm_status(vm)->output_errno != 0;
     vm_destroy(vm);

@@ -55,6 +55,14 @@ static bool has_probes(const struct workspace *workspace)
     return false;
 }
 
+void live_take_global(struct repl *repl, struct live_run *live, const struct ir_global *global)
+{
+    if (!kernel_is_needed(live->program) || !store_has_stacks(repl->store, global->name))
+        store_load(repl->store, global, live->session.vm, live->session.stacks);
+    else if (live->session.kernel)
+        notice("'%s' holds stacks, so while the probes run it can only be deleted whole", global->name);
+}
+
 static bool prepare(struct repl *repl, struct live_run *live, GError **error)
 {
     if (!target_init(&live->target, &live->options, error))
@@ -70,7 +78,7 @@ static bool prepare(struct repl *repl, struct live_run *live, GError **error)
                                 &live->target,  stdout,        .invocation = &live->invocation};
     session_init(&live->session, &plan);
     FOR_EACH (const struct ir_global *, global, live->program->globals)
-        store_load(repl->store, global, live->session.vm, live->session.stacks);
+        live_take_global(repl, live, global);
     return session_load(&live->session, error);
 }
 

@@ -42,6 +42,8 @@ bool repl_define(struct repl *repl, const char *text);
 
 /* `arguments` is a command, or options as on the command line. */
 bool live_start(struct repl *repl, const char *arguments, bool in_background, GError **error);
+/* Gives a run the stored value of one of its globals. For a run in the kernel, one that holds stacks is left out. */
+void live_take_global(struct repl *repl, struct live_run *live, const struct ir_global *global);
 /* Brings the store up to date with the running probes. */
 void live_snapshot(struct repl *repl);
 /* Runs the end probes, and keeps the globals. */

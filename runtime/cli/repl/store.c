@@ -5,9 +5,13 @@
 
 #include <string.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 struct store {
     GPtrArray *globals;
     struct stacks *stacks;
+    GHashTable *stack_ids; /* the set of those in `stacks` */
 };
 
 static enum type column_type(const struct ir_global *global, unsigned column)
@@ -45,6 +49,7 @@ struct store *store_create(void)
     struct store *store = g_new(struct store, 1);
     store->globals = g_ptr_array_new_with_free_func(stored_global_destroy);
     store->stacks = stacks_create(&(struct stacks_options){0});
+    store->stack_ids = g_hash_table_new(NULL, NULL);
     return store;
 }
 
@@ -52,6 +57,7 @@ void store_destroy(struct store *store)
 {
     g_ptr_array_unref(store->globals);
     stacks_destroy(store->stacks);
+    g_hash_table_unref(store->stack_ids);
     g_free(store);
 }
 
@@ -114,15 +120,59 @@ bool store_prepare(const struct store *store, struct ir_program *program, GError
     return true;
 }
 
-static void copy_stacks(const struct string *string, struct stacks *from, struct stacks *to)
+bool store_has_stacks(const struct store *store, const char *name)
 {
-    for (size_t offset = 0; string->has_stacks && from != to && offset < string->length; offset++) {
-        uint64_t id;
-        if (string_stack_at(string, offset, &id)) {
-            stacks_add(to, stacks_get(from, id));
-            offset += STACK_TOKEN_SIZE - 1;
-        }
+    const struct stored_global *stored = store_find(store, name);
+    for (unsigned column = 0; stored && column <= stored->shape.key_count; column++)
+        if (stored_column_has_stacks(stored, column))
+            return true;
+    return false;
+}
+
+/* Moves `offset` on to the next stack in the string; false if there is none. */
+static bool next_stack(const struct string *string, size_t *offset, uint64_t *id)
+{
+    for (; string->has_stacks && *offset < string->length; ++*offset)
+        if (string_stack_at(string, *offset, id))
+            return true;
+    return false;
+}
+
+static void lend_stacks(struct store *store, const struct string *string, struct stacks *to)
+{
+    uint64_t id;
+    for (size_t at = 0; to != store->stacks && next_stack(string, &at, &id); at += STACK_TOKEN_SIZE)
+        stacks_add(to, stacks_get(store->stacks, id));
+}
+
+/* An id means something only within its run, so the store's own ids depend on the frames' names too. */
+static uint64_t adopt_stack(struct store *store, struct stacks *from, uint64_t id)
+{
+    if (g_hash_table_contains(store->stack_ids, GSIZE_TO_POINTER(id)))
+        return id;
+    struct stack stack = *stacks_get(from, id);
+    for (uint32_t i = 0; i < stack.frame_count; i++) {
+        const struct code_place *place = stack.frames[i].place;
+        const char *texts[] = {place->module, place->build_id, place->name_count ? place->names[0].function : NULL};
+        for (size_t k = 0; k < G_N_ELEMENTS(texts); k++)
+            stack.id = XXH3_64bits_withSeed(texts[k] ?: "", strlen(texts[k] ?: ""), stack.id);
     }
+    if (g_hash_table_add(store->stack_ids, GSIZE_TO_POINTER(stack.id)))
+        stacks_add(store->stacks, &stack);
+    return stack.id;
+}
+
+static struct string *adopt_string(struct store *store, struct stacks *from, struct string *string)
+{
+    if (!string->has_stacks || from == store->stacks)
+        return string_retain(string);
+    struct string *copy = string_create(string->bytes, string->length);
+    uint64_t id;
+    for (size_t at = 0; next_stack(string, &at, &id); at += STACK_TOKEN_SIZE) {
+        id = adopt_stack(store, from, id);
+        memcpy(copy->bytes + at + sizeof(struct token), &id, sizeof id);
+    }
+    return copy;
 }
 
 void store_load(struct store *store, const struct ir_global *global, struct vm *vm, struct stacks *stacks)
@@ -135,7 +185,7 @@ void store_load(struct store *store, const struct ir_global *global, struct vm *
         const union value *keys = cell_at(stored, i), value = keys[global->key_count];
         for (unsigned column = 0; column <= global->key_count; column++)
             if (column_type(global, column) == TYPE_STRING)
-                copy_stacks(keys[column].string, store->stacks, stacks);
+                lend_stacks(store, keys[column].string, stacks);
         union value *element = vm_element(vm, global, keys);
         if (!element)
             break;
@@ -152,7 +202,8 @@ void store_load(struct store *store, const struct ir_global *global, struct vm *
 
 struct saving {
     struct stored_global *global;
-    struct stacks *from, *to;
+    struct stacks *from;
+    struct store *store;
 };
 
 static void save_element(void *context, const union value *keys, union value value)
@@ -164,7 +215,7 @@ static void save_element(void *context, const union value *keys, union value val
     for (unsigned column = 0; column <= shape->key_count; column++) {
         union value cell = column < shape->key_count ? keys[column] : value;
         if (column_type(shape, column) == TYPE_STRING)
-            copy_stacks(string_retain(cell.string), saving->from, saving->to);
+            cell.string = adopt_string(saving->store, saving->from, cell.string);
         else if (column_type(shape, column) == TYPE_AGGREGATE)
             cell.aggregate = g_memdup2(cell.aggregate, aggregate_size(shape));
         g_array_append_val(saving->global->cells, cell);
@@ -184,7 +235,7 @@ void store_save(struct store *store, const struct ir_global *global, struct vm *
     };
     memcpy(stored->shape.key_types, global->key_types, sizeof global->key_types);
     stored->cells = g_array_new(FALSE, FALSE, sizeof(union value));
-    vm_each(vm, global, save_element, &(struct saving){stored, stacks, store->stacks});
+    vm_each(vm, global, save_element, &(struct saving){stored, stacks, store});
     if (!stored->cells->len)
         stored->shape.histogram = (struct histogram){0};
     store_forget(store, global->name);

@@ -6,6 +6,6 @@
 #include <pwd.h>
 
 /* By name or number. The record is valid until the next look-up. */
-const struct passwd *user_find(const char *name, GError **error);
+const struct passwd *account_find(const char *name, GError **error);
 /* For good, with the user's groups, HOME, USER and LOGNAME. */
-bool user_become(const struct passwd *user, GError **error);
+bool account_become(const struct passwd *user, GError **error);

@@ -1,10 +1,10 @@
-#include "runtime/cli/user.h"
+#include "runtime/cli/account.h"
 
 #include <grp.h>
 #include <stdint.h>
 #include <unistd.h>
 
-const struct passwd *user_find(const char *name, GError **error)
+const struct passwd *account_find(const char *name, GError **error)
 {
     uint64_t number;
     const struct passwd *user = getpwnam(name);
@@ -21,7 +21,7 @@ const struct passwd *user_find(const char *name, GError **error)
     return user;
 }
 
-bool user_become(const struct passwd *user, GError **error)
+bool account_become(const struct passwd *user, GError **error)
 {
     if (geteuid() == user->pw_uid)
         return true;
