@@ -1,5 +1,7 @@
 #include "runtime/cli/options.h"
 
+#include "runtime/cli/account.h"
+
 #include <getopt.h>
 #include <string.h>
 
@@ -87,6 +89,14 @@ static bool check_together(const struct options *options, GError **error)
     return true;
 }
 
+static bool choose_owner(struct options *options, GError **error)
+{
+    const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
+    options->export.owner = user ? user->pw_uid : (uid_t)-1;
+    options->export.group = user ? user->pw_gid : (gid_t)-1;
+    return user || !options->user;
+}
+
 bool options_parse(struct options *options, int argc, char **argv, GError **error)
 {
     *options = (struct options){.limits = DEFAULT_LIMITS, .last_pass = PASS_RUN};
@@ -106,7 +116,7 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
     }
     while (optind < argc)
         option_append(&options->words, argv[optind++], NULL);
-    return check_together(options, error);
+    return check_together(options, error) && choose_owner(options, error);
 }
 
 void options_deinit(struct options *options)

@@ -1,7 +1,5 @@
 #include "runtime/cli/output.h"
 
-#include "runtime/cli/account.h"
-
 #include <string.h>
 #include <sys/fsuid.h>
 #include <unistd.h>
@@ -19,14 +17,10 @@ FILE *output_open(const struct options *options, GError **error)
 {
     if (!options->output_path)
         return stdout;
-    const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
-    if (options->user && !user)
-        return NULL;
-
     g_autofree char *path = expand_time(options->output_path);
     /* Opened with the user's own rights, so that a link of theirs leads nowhere that they could not go. */
-    setfsgid(user ? user->pw_gid : getegid());
-    setfsuid(user ? user->pw_uid : geteuid());
+    setfsgid(options->user ? options->export.group : getegid());
+    setfsuid(options->user ? options->export.owner : geteuid());
     FILE *output = fopen(path, "we");
     if (!output)
         fail_errno(error, "cannot write to %s", path);

@@ -101,7 +101,8 @@ static bool save(struct repl *repl, const char *path, GError **error)
             append_initial_value(script, store_find(repl->store, entry->definition.name));
         g_string_append_c(script, '\n');
     }
-    struct options options = {.output_path = path, .user = repl->options->user};
+    struct options options = *repl->options;
+    options.output_path = path;
     FILE *file = output_open(&options, error);
     if (!file)
         return false;
