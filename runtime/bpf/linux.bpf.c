@@ -70,3 +70,13 @@ VERIFIED_PER_CALL long kernel_function_result(void *context)
     bpf_get_func_ret(context, &value);
     return (long)value;
 }
+
+VERIFIED_ONCE long kernel_pid_namespace(void)
+{
+    return settings.in_pid_namespace ? (long)control.pid_namespace : 0;
+}
+
+VERIFIED_ONCE long kernel_own_pid(void)
+{
+    return settings.own_pid;
+}

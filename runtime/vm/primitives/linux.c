@@ -2,6 +2,8 @@
 #include "runtime/bpf/constants.h"
 #include "runtime/vm/primitive.h"
 
+#include <unistd.h>
+
 USER_PRIMITIVE(syscall_name)
 {
     uint64_t number = (uint64_t)arguments[0].number;
@@ -19,4 +21,21 @@ USER_PRIMITIVE(constant_names)
         if (constant_take(&constants[row], value, &unnamed))
             g_string_append_printf(names, "%s%s", names->len ? "|" : "", constants[row].name.bytes);
     return text_value(value & unnamed ? "" : names->str);
+}
+
+USER_PRIMITIVE(pid_namespace)
+{
+    return number_value(0);
+}
+
+USER_PRIMITIVE(own_pid)
+{
+    return number_value(getpid());
+}
+
+USER_PRIMITIVE(own_id)
+{
+    const int64_t ids[] = {getuid(), geteuid(), getgid(), getegid(), getppid(), getpgrp(), getsid(0)};
+    uint64_t which = (uint64_t)arguments[0].number;
+    return number_value(which < G_N_ELEMENTS(ids) ? ids[which] : 0);
 }
