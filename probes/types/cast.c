@@ -2,6 +2,7 @@
 #include "probes/types/model.h"
 
 #include "lib/btf.h"
+#include "probes/types/binary.h"
 
 struct wanted_type {
     enum c_kind tag; /* C_VOID for any */
@@ -50,9 +51,7 @@ static const struct c_type *find_integer(struct types *types, const char *name, 
         else if (!g_str_equal(*word, "int") && !g_str_equal(*word, "signed"))
             return NULL;
     }
-    struct c_type type = *c_type_integer(types, size, is_signed);
-    type.memory = memory;
-    return *words ? c_type_remember(types, &type) : NULL;
+    return *words ? c_type_integer_in(types, size, is_signed, memory) : NULL;
 }
 
 static const struct c_type *find_in_kernel(struct types *types, struct wanted_type wanted, const char *module,
@@ -71,6 +70,34 @@ static const struct c_type *find_in_kernel(struct types *types, struct wanted_ty
     return type;
 }
 
+static const struct c_type *find_in_program(struct types *types, struct wanted_type wanted, const char *path,
+                                            GError **error)
+{
+    const struct c_type *type = find_integer(types, wanted.name, MEMORY_USER);
+    if (type)
+        return type;
+    struct binary *binary = binary_open(types, path, error);
+    if (binary && !(type = c_type_find_in_dwarf(binary, wanted.tag, wanted.name)))
+        fail(error, "'%s' has no type '%s'%s", binary->path, wanted.name,
+             binary_dwarf(binary) ? "" : ": it has no debuginfo");
+    return type;
+}
+
+/* Nothing is compiled, so a header's types must be found in something that was built with it. */
+static const struct c_type *find_in_header(struct types *types, struct wanted_type wanted, const char *header,
+                                           GError **error)
+{
+    const char *users[] = {types->options.program, "/lib/x86_64-linux-gnu/libc.so.6", "/lib64/libc.so.6"};
+    for (size_t i = 0; i < G_N_ELEMENTS(users); i++) {
+        const struct c_type *type = users[i] ? find_in_program(types, wanted, users[i], NULL) : NULL;
+        if (type)
+            return type;
+    }
+    fail(error, "stacktap does not compile %s, and found no '%s' in the debuginfo of the target or the C library; "
+                "name a program that has it instead", header, wanted.name);
+    return NULL;
+}
+
 static const struct c_type *find_in_module(struct types *types, struct wanted_type wanted, const char *module,
                                            GError **error)
 {
@@ -79,6 +106,10 @@ static const struct c_type *find_in_module(struct types *types, struct wanted_ty
     /* The kernel's interface headers give programs the kernel's own layouts. */
     if (g_str_has_prefix(module, "<linux/") || g_str_has_prefix(module, "<asm/"))
         return find_in_kernel(types, wanted, NULL, MEMORY_USER, error);
+    if (*module == '<')
+        return find_in_header(types, wanted, module, error);
+    if (strchr(module, '/'))
+        return find_in_program(types, wanted, module, error);
     return find_in_kernel(types, wanted, module, MEMORY_KERNEL, error);
 }
 

@@ -24,6 +24,7 @@ struct types *types_create(struct arena *arena, const struct probes_options *opt
     types->arena = arena;
     types->options = *options;
     types->known = arena_own(arena, g_hash_table_new(hash_type, same_type), (GDestroyNotify)g_hash_table_unref);
+    types->binaries = arena_own(arena, g_hash_table_new(g_str_hash, g_str_equal), (GDestroyNotify)g_hash_table_unref);
     return types;
 }
 
@@ -48,14 +49,24 @@ const struct c_type *c_type_void(struct types *types)
     return c_type_remember(types, &(struct c_type){.kind = C_VOID, .name = "void"});
 }
 
+const struct c_type *c_type_integer_in(struct types *types, uint64_t size, bool is_signed, enum memory memory)
+{
+    static const char *const names[][2] = {
+        [1] = {"unsigned char", "signed char"},
+        [2] = {"unsigned short", "short"},
+        [4] = {"unsigned int", "int"},
+        [8] = {"unsigned long", "long"},
+    };
+    const char *name = size < G_N_ELEMENTS(names) ? names[size][is_signed] : NULL;
+    struct c_type type = {.kind = C_INTEGER, .memory = memory, .name = name, .size = size, .is_signed = is_signed};
+    type.origin = names;
+    type.id = 2 * size + is_signed;
+    return c_type_remember(types, &type);
+}
+
 const struct c_type *c_type_integer(struct types *types, unsigned size, bool is_signed)
 {
-    static const char *const names[] = {"unsigned char", "signed char", "unsigned short", "short",
-                                        "unsigned int",  "int",         "unsigned long",  "long"};
-    unsigned index = 2 * (g_bit_storage(CLAMP(size, 1, 8)) - 1) + is_signed;
-    struct c_type type = {.kind = C_INTEGER, .name = names[index], .size = size, .is_signed = is_signed};
-    type.id = index + 1;
-    return c_type_remember(types, &type);
+    return c_type_integer_in(types, size, is_signed, MEMORY_KERNEL);
 }
 
 const struct c_type *c_type_pointer_to(const struct c_type *type)

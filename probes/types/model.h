@@ -3,6 +3,8 @@
 
 #include "probes/types/types.h"
 
+struct binary;
+
 enum c_kind {
     C_VOID,
     C_INTEGER,
@@ -43,12 +45,14 @@ struct c_type {
     GPtrArray *members;
     const void *origin;
     uint64_t id;
+    const void *entry; /* a structure's Dwarf_Die */
 };
 
 struct types {
     struct arena *arena;
     struct probes_options options;
     GHashTable *known; /* a set of struct c_type, by origin, id and memory */
+    GHashTable *binaries; /* by device and inode */
 };
 
 /* Each type is made once: c_type_known gives NULL until c_type_remember has had one of that origin, id and memory. */
@@ -56,6 +60,8 @@ const struct c_type *c_type_known(struct types *types, const void *origin, uint6
 const struct c_type *c_type_remember(struct types *types, const struct c_type *type);
 
 const struct c_type *c_type_void(struct types *types);
+/* One whose variables lie in that memory. */
+const struct c_type *c_type_integer_in(struct types *types, uint64_t size, bool is_signed, enum memory memory);
 const struct c_type *c_type_pointer_to(const struct c_type *type);
 /* Without its typedefs and qualifiers. */
 const struct c_type *c_type_resolve(const struct c_type *type);
@@ -72,5 +78,6 @@ static inline bool c_type_has_members(const struct c_type *resolved)
 /* `tag` is C_STRUCT, C_UNION, C_ENUM, or C_VOID for any kind. NULL if there is no such type. */
 const struct c_type *c_type_find_in_btf(struct types *types, const struct btf_types *btf, enum c_kind tag,
                                         const char *name, enum memory memory);
+const struct c_type *c_type_find_in_dwarf(struct binary *binary, enum c_kind tag, const char *name);
 /* `name` and `module` are as a @cast has them. */
 const struct c_type *c_type_find(struct types *types, const char *name, const char *module, GError **error);
