@@ -11,9 +11,9 @@ enum {
 };
 
 /* FOR_EACH_CHILD (child, &parent) { ... dwarf_tag(&child) ... } */
-#define FOR_EACH_CHILD(child, parent)                                                  \
-    for (Dwarf_Die child, /* NOLINT(bugprone-macro-parentheses) */                     \
-         *child##_more = dwarf_child(parent, &(child)) == 0 ? &(child) : NULL;         \
+#define FOR_EACH_CHILD(child, parent)                                              \
+    for (Dwarf_Die child, /* NOLINT(bugprone-macro-parentheses) */                 \
+             *child##_more = dwarf_child(parent, &(child)) == 0 ? &(child) : NULL; \
          child##_more; child##_more = dwarf_siblingof(&(child), &(child)) == 0 ? &(child) : NULL)
 
 bool entry_follow(Dwarf_Die *entry, unsigned attribute, Dwarf_Die *result);

@@ -16,7 +16,7 @@ struct dwarf_function {
     const char *name;
     uint64_t address; /* where it is entered */
     struct dwarf_unit *unit;
-    struct dwarf_function *host; /* what it is inlined into, or NULL */
+    struct dwarf_function *host;         /* what it is inlined into, or NULL */
     uint32_t first_inlined, end_inlined; /* the indexes, in its unit's list, of all that is inlined into it */
 };
 

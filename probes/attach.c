@@ -91,6 +91,9 @@ void probes_detach_all(struct probes *probes)
         notice("the kernel does not allow probes at %zu of the places that a wildcard matched; they were left out",
                probes->refused);
     probes->refused = 0;
+    if (probes->before_detach)
+        probes->before_detach(probes);
+    probes->before_detach = NULL;
     probes->missed = probes_missed(probes);
     struct closing closing = {.descriptors = probes->held};
     GThread *closers[MOST_CLOSERS];

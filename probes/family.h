@@ -10,10 +10,11 @@ struct probes {
     struct probes_options options;
     struct arena *arena; /* for sites, expansions, and each family's state */
     struct types *types;
-    GHashTable *states; /* probes_state */
-    GArray *held;       /* probes_hold */
-    size_t refused;     /* sites from wildcards that the kernel would not attach to */
-    uint64_t missed;    /* by attachments that are gone */
+    GHashTable *states;                           /* probes_state */
+    GArray *held;                                 /* probes_hold */
+    size_t refused;                               /* sites from wildcards that the kernel would not attach to */
+    void (*before_detach)(struct probes *probes); /* for a family that attaches from a thread; called once */
+    uint64_t missed;                              /* by attachments that are gone */
 };
 
 /* All but `name` and `match` are optional. Each does for its sites what sites.h and probes.h describe. */

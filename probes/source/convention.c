@@ -87,7 +87,8 @@ struct c_place convention_parameter(const struct source_point *entry, const stru
         return place_nowhere(is_vector(parameters[index].type) ? IN_VECTOR_REGISTER : NOT_YET);
     if (words < ARGUMENT_REGISTERS)
         return (struct c_place){.kind = PLACE_VALUE, .text = register_of_argument(words)};
-    const char *slot = arena_printf(entry->binary->arena, "(%s + %u)", STACK_POINTER, 8 * (words - ARGUMENT_REGISTERS + 1));
+    const char *slot =
+        arena_printf(entry->binary->arena, "(%s + %u)", STACK_POINTER, 8 * (words - ARGUMENT_REGISTERS + 1));
     return (struct c_place){.kind = PLACE_MEMORY, .text = slot};
 }
 
@@ -120,7 +121,8 @@ struct c_variable convention_result(const struct source_point *entry)
     } else if (size > LARGEST_IN_REGISTERS && entry_language(&entry->function->entry) != DW_LANG_Go) {
         result.place.kind = PLACE_MEMORY;
     } else {
-        result.place = place_nowhere(is_vector(result.type) ? IN_VECTOR_REGISTER : "is returned in a way that stacktap cannot follow");
+        result.place = place_nowhere(is_vector(result.type) ? IN_VECTOR_REGISTER
+                                                            : "is returned in a way that stacktap cannot follow");
     }
     return result;
 }

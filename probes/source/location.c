@@ -171,10 +171,10 @@ static void push_address(struct machine *machine, const Dwarf_Op *operation)
 static bool step_arithmetic(struct machine *machine, uint8_t atom)
 {
     static const char *const operators[UINT8_MAX + 1] = {
-        [DW_OP_and] = "&", [DW_OP_div] = "/",  [DW_OP_minus] = "-", [DW_OP_mod] = "%",   [DW_OP_mul] = "*",
-        [DW_OP_or] = "|",  [DW_OP_plus] = "+", [DW_OP_shl] = "<<",  [DW_OP_shra] = ">>", [DW_OP_xor] = "^",
-        [DW_OP_eq] = "==", [DW_OP_ge] = ">=",  [DW_OP_gt] = ">",    [DW_OP_le] = "<=",   [DW_OP_lt] = "<",
-        [DW_OP_ne] = "!=",
+        [DW_OP_and] = "&",   [DW_OP_div] = "/", [DW_OP_minus] = "-", [DW_OP_mod] = "%",
+        [DW_OP_mul] = "*",   [DW_OP_or] = "|",  [DW_OP_plus] = "+",  [DW_OP_shl] = "<<",
+        [DW_OP_shra] = ">>", [DW_OP_xor] = "^", [DW_OP_eq] = "==",   [DW_OP_ge] = ">=",
+        [DW_OP_gt] = ">",    [DW_OP_le] = "<=", [DW_OP_lt] = "<",    [DW_OP_ne] = "!=",
     };
     if (atom == DW_OP_neg || atom == DW_OP_not) {
         push(machine, "(%c%s)", atom == DW_OP_neg ? '-' : '~', pop(machine));

@@ -46,8 +46,10 @@ bool source_pattern_parse(struct arena *arena, const char *text, struct source_p
     }
     pattern->is_qualified = strstr(function, "::") || strchr(function, '(');
     if (!*function || (file && !*file) || (pattern->lines && !are_lines(pattern->lines)))
-        return fail(error, "cannot read \"%s\": write FUNCTION, FUNCTION@FILE or FUNCTION@FILE:LINE, where LINE is "
-                           "like 12, 12-20, 12,15 or *", text);
+        return fail(error,
+                    "cannot read \"%s\": write FUNCTION, FUNCTION@FILE or FUNCTION@FILE:LINE, where LINE is "
+                    "like 12, 12-20, 12,15 or *",
+                    text);
     return true;
 }
 

@@ -11,7 +11,7 @@ struct search {
     const char *label;
     bool nearest;
     GPtrArray *points;
-    GHashTable *taken; /* addresses */
+    GHashTable *taken;           /* addresses */
     int line_before, line_after; /* that have code, around one that was asked for and has none */
 };
 
@@ -132,7 +132,8 @@ static bool spans_lines(const struct search *search, struct dwarf_function *func
 {
     g_autoptr(GArray) statements = dwarf_function_statements(function);
     int64_t first = (int64_t)entry_number(&function->entry, DW_AT_decl_line, 0), base = line_base(search, function);
-    int64_t last = statements->len ? g_array_index(statements, struct dwarf_statement, statements->len - 1).line : first;
+    int64_t last =
+        statements->len ? g_array_index(statements, struct dwarf_statement, statements->len - 1).line : first;
     return source_pattern_has_lines(&search->pattern, first - base, last - base);
 }
 

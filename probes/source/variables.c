@@ -133,8 +133,8 @@ static bool is_qualified_variable(Dwarf_Die *entry, const void *context)
 
 static bool describe_global(const struct source_context *context, Dwarf_Die *entry, struct c_variable *variable)
 {
-    *variable =
-        (struct c_variable){dwarf_diename(entry), binary_type_of(context->binary, entry), source_locate(context, entry)};
+    *variable = (struct c_variable){dwarf_diename(entry), binary_type_of(context->binary, entry),
+                                    source_locate(context, entry)};
     return true;
 }
 
@@ -166,8 +166,9 @@ static bool find_data_symbol(const struct source_context *context, const char *n
     const struct elf_symbol *symbol = binary_symbol_named(context->binary, name);
     if (!symbol || symbol->type != STT_OBJECT)
         return false;
-    *variable = (struct c_variable){name, c_type_integer_in(context->binary->types, symbol->size, true, context->binary->memory),
-                                    source_static_place(context, symbol->address)};
+    *variable = (struct c_variable){
+        name, c_type_integer_in(context->binary->types, symbol->size, true, context->binary->memory),
+        source_static_place(context, symbol->address)};
     return true;
 }
 
@@ -244,7 +245,9 @@ void source_list_variables(struct probes *probes, const struct source_context *c
 static bool sets_frame_pointer(const struct source_point *entry)
 {
     static const char prologue[] = "\x55\x48\x89\xe5"; /* push %rbp; mov %rsp,%rbp */
-    enum { AFTER_ENDBR = 8 };
+    enum {
+        AFTER_ENDBR = 8
+    };
     struct reader code = elf_file_read_at(entry->binary->file, entry->address);
     return !code.failed && memmem(code.at, MIN(reader_left(&code), AFTER_ENDBR), prologue, sizeof prologue - 1);
 }
@@ -266,5 +269,6 @@ const struct source_point *source_entry_for_parameters(const struct source_point
     struct source_point later = *entry;
     later.address = dwarf_function_prologue_end(entry->function, sets_frame_pointer(entry));
     later.is_entry = false;
-    return later.address && source_frame_address(&later) ? arena_copy(entry->binary->arena, &later, sizeof later) : entry;
+    return later.address && source_frame_address(&later) ? arena_copy(entry->binary->arena, &later, sizeof later)
+                                                         : entry;
 }

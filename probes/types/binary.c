@@ -49,7 +49,7 @@ struct binary *binary_open(struct types *types, const char *name, GError **error
         return binary;
     }
 
-    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", descriptor);
+    const char *link = arena_printf(types->arena, "/proc/self/fd/%d", descriptor);
     g_autofree char *real = g_file_read_link(link, NULL);
     const char *path = arena_strdup(types->arena, real ? real : located);
     g_autoptr(elf_file_t) file = elf_file_open(descriptor, path, error);
@@ -60,6 +60,7 @@ struct binary *binary_open(struct types *types, const char *name, GError **error
         return NULL;
     }
     binary = new_binary(types, g_steal_pointer(&file), path, MEMORY_USER);
+    binary->reachable_path = link;
     g_hash_table_insert(types->binaries, identity, binary);
     return binary;
 }
@@ -73,8 +74,9 @@ struct binary *binary_of_kernel(struct types *types, GError **error)
     }
     struct binary *binary = g_hash_table_lookup(types->binaries, "kernel");
     if (!binary)
-        fail(error, "this needs the running kernel's debuginfo: install it (on Debian, linux-image-$(uname -r)-dbg), or "
-                    "name the folder of its vmlinux with --debug-dir");
+        fail(error,
+             "this needs the running kernel's debuginfo: install it (on Debian, linux-image-$(uname -r)-dbg), or "
+             "name the folder of its vmlinux with --debug-dir");
     return binary;
 }
 
@@ -117,7 +119,8 @@ Dwarf *binary_dwarf(struct binary *binary)
 const GPtrArray *binary_units(struct binary *binary)
 {
     if (!binary->units)
-        binary->units = binary_dwarf(binary) ? dwarf_units(binary->arena, binary->info->dwarf) : arena_list(binary->arena);
+        binary->units =
+            binary_dwarf(binary) ? dwarf_units(binary->arena, binary->info->dwarf) : arena_list(binary->arena);
     return binary->units;
 }
 
@@ -188,10 +191,16 @@ const GArray *binary_symbols(struct binary *binary)
 const struct elf_symbol *binary_symbol_named(struct binary *binary, const char *name)
 {
     const GArray *symbols = binary_symbols(binary);
-    for (guint i = 0; i < symbols->len; i++)
-        if (g_str_equal(g_array_index(symbols, struct elf_symbol, i).name, name))
-            return &g_array_index(symbols, struct elf_symbol, i);
-    return NULL;
+    const struct elf_symbol *found = NULL;
+    for (guint i = 0; i < symbols->len; i++) {
+        const struct elf_symbol *symbol = &g_array_index(symbols, struct elf_symbol, i);
+        if (!g_str_equal(symbol->name, name))
+            continue;
+        if (found && found->address != symbol->address)
+            return NULL;
+        found = symbol;
+    }
+    return found;
 }
 
 const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t address)

@@ -8,7 +8,8 @@
 struct binary {
     struct types *types;
     struct arena *arena;
-    const char *path; /* as pp() shows it */
+    const char *path;           /* as pp() shows it */
+    const char *reachable_path; /* leads to this very file, whatever has happened to its name */
     struct elf_file *file;
     enum memory memory;
 
@@ -37,11 +38,12 @@ Dwarf *binary_dwarf(struct binary *binary);
 const GPtrArray *binary_units(struct binary *binary);
 struct dwarf_function *binary_function_at(struct binary *binary, uint64_t address);
 /* A definition, in its own DWARF or the dwz file's. */
-bool binary_find_entry(struct binary *binary, const char *name, entry_test *test, const void *context, Dwarf_Die *found);
+bool binary_find_entry(struct binary *binary, const char *name, entry_test *test, const void *context,
+                       Dwarf_Die *found);
 
 /* Every struct elf_symbol of code or data that it defines, by address. */
 const GArray *binary_symbols(struct binary *binary);
-/* The first symbol of this name, or NULL. */
+/* NULL if there is none, or if several things have the name. */
 const struct elf_symbol *binary_symbol_named(struct binary *binary, const char *name);
 /* The function that starts at or holds an address, or NULL. */
 const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t address);

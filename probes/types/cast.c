@@ -93,8 +93,10 @@ static const struct c_type *find_in_header(struct types *types, struct wanted_ty
         if (type)
             return type;
     }
-    fail(error, "stacktap does not compile %s, and found no '%s' in the debuginfo of the target or the C library; "
-                "name a program that has it instead", header, wanted.name);
+    fail(error,
+         "stacktap does not compile %s, and found no '%s' in the debuginfo of the target or the C library; "
+         "name a program that has it instead",
+         header, wanted.name);
     return NULL;
 }
 

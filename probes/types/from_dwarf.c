@@ -87,7 +87,9 @@ static bool read_members(struct c_type *type, GPtrArray *members)
 /* One entry describes all the dimensions: `int m[2][3]` is two of int[3]. */
 static void read_dimensions(struct types *types, Dwarf_Die *entry, struct c_type *array)
 {
-    enum { MAX_DIMENSIONS = 16 };
+    enum {
+        MAX_DIMENSIONS = 16
+    };
     Dwarf_Die dimensions[MAX_DIMENSIONS];
     unsigned count = 0;
     FOR_EACH_CHILD (child, entry)

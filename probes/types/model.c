@@ -69,6 +69,13 @@ const struct c_type *c_type_integer(struct types *types, unsigned size, bool is_
     return c_type_integer_in(types, size, is_signed, MEMORY_KERNEL);
 }
 
+const struct c_type *c_type_float(struct types *types, uint64_t size, enum memory memory)
+{
+    const char *name = size == 4 ? "float" : "double";
+    return c_type_remember(types,
+                           &(struct c_type){.kind = C_FLOAT, .memory = memory, .name = name, .size = size, .id = size});
+}
+
 const struct c_type *c_type_pointer_to(const struct c_type *type)
 {
     struct c_type pointer = {.kind = C_POINTER, .memory = type->memory, .size = 8, .target = type, .origin = type};

@@ -51,7 +51,7 @@ struct c_type {
 struct types {
     struct arena *arena;
     struct probes_options options;
-    GHashTable *known; /* a set of struct c_type, by origin, id and memory */
+    GHashTable *known;    /* a set of struct c_type, by origin, id and memory */
     GHashTable *binaries; /* by device and inode */
 };
 
@@ -62,6 +62,7 @@ const struct c_type *c_type_remember(struct types *types, const struct c_type *t
 const struct c_type *c_type_void(struct types *types);
 /* One whose variables lie in that memory. */
 const struct c_type *c_type_integer_in(struct types *types, uint64_t size, bool is_signed, enum memory memory);
+const struct c_type *c_type_float(struct types *types, uint64_t size, enum memory memory);
 const struct c_type *c_type_pointer_to(const struct c_type *type);
 /* Without its typedefs and qualifiers. */
 const struct c_type *c_type_resolve(const struct c_type *type);

@@ -1,0 +1,119 @@
+/*
+ * A uprobe is set in one process or in all; the kernel has nothing for a tree of them. With a target, breakpoints go
+ * into the whole file if no other process uses it, and a guard picks out the target's hits: that misses nothing. A
+ * file that others use, such as the C library, gets them for each process of the tree, so as to slow no one else.
+ */
+#include "probes/process/attach.h"
+
+#include "lib/list.h"
+#include "probes/process/breakpoints.h"
+#include "probes/process/follower.h"
+#include "probes/process/procfs.h"
+#include "probes/process/site.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+const char *uprobe_mechanism(const struct site *base)
+{
+    const struct user_site *site = (const struct user_site *)base;
+    return site->uses_trampoline ? "uretprobe" : site->entry ? "uprobes on return instructions" : "uprobe";
+}
+
+struct program_kind uprobe_program_kind(const struct site *site G_GNUC_UNUSED)
+{
+    return breakpoints_program_kind();
+}
+
+/* Last site first: at one address, the kernel runs the latest breakpoint first. */
+static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray *sites, int program)
+{
+    const struct user_site *first = sites->pdata[0];
+    size_t most = 0;
+    FOR_EACH (const struct user_site *, site, sites)
+        most += site->address_count;
+    struct breakpoints *list = ARENA_NEW(arena, struct breakpoints, 1);
+    *list = (struct breakpoints){
+        .path = first->binary->reachable_path,
+        .program = program,
+        .uses_trampoline = first->uses_trampoline,
+        .offsets = ARENA_NEW(arena, uint64_t, most),
+        .semaphores = ARENA_NEW(arena, uint64_t, most),
+        .cookies = ARENA_NEW(arena, uint64_t, most),
+        .refused = ARENA_NEW(arena, bool, most),
+    };
+    for (guint index = sites->len; index-- > 0;) {
+        const struct user_site *site = sites->pdata[index];
+        for (size_t i = 0; i < site->address_count; i++) {
+            if (site->semaphore)
+                elf_file_address_to_offset(site->binary->file, site->semaphore, &list->semaphores[list->count]);
+            list->cookies[list->count] = index;
+            list->count +=
+                elf_file_address_to_offset(site->binary->file, site->addresses[i], &list->offsets[list->count]);
+        }
+    }
+    return list;
+}
+
+static bool uses_file(pid_t process, const struct binary *binary, const struct stat *file)
+{
+    if (binary_is_program(binary)) {
+        g_autofree char *path = g_strdup_printf("/proc/%d/exe", process);
+        struct stat program;
+        return stat(path, &program) == 0 && program.st_ino == file->st_ino && program.st_dev == file->st_dev;
+    }
+    g_autoptr(GArray) mappings = procfs_code_mappings(process);
+    for (guint i = 0; i < mappings->len; i++)
+        if ((uint32_t)g_array_index(mappings, struct code_mapping, i).inode == (uint32_t)file->st_ino)
+            return true;
+    return false;
+}
+
+static bool is_used_by_others(struct probes *probes, const struct binary *binary, pid_t target)
+{
+    struct verdict {
+        bool is_known, is_used;
+    } *verdict = probes_state(probes, binary, sizeof *verdict);
+    struct stat file;
+    if (!verdict->is_known && fstat(binary->file->descriptor, &file) == 0) {
+        g_autoptr(GHashTable) tree = g_hash_table_new(NULL, NULL), others = g_hash_table_new(NULL, NULL);
+        procfs_divide(target, tree, others);
+        GHashTableIter each;
+        g_hash_table_iter_init(&each, others);
+        for (void *process; !verdict->is_used && g_hash_table_iter_next(&each, &process, NULL);)
+            verdict->is_used = uses_file(GPOINTER_TO_INT(process), binary, &file);
+    }
+    verdict->is_known = true;
+    return verdict->is_used;
+}
+
+static bool report_refusals(const struct breakpoints *breakpoints, const GPtrArray *sites, GError **error)
+{
+    for (size_t i = 0; i < breakpoints->count; i++) {
+        const struct user_site *site = sites->pdata[breakpoints->cookies[i]];
+        if (breakpoints->refused[i] && !site->is_optional)
+            return fail(error, "the kernel cannot probe the instruction at %s", site->site.texts[SITE_POINT]);
+        if (breakpoints->refused[i])
+            notice("left out %s: the kernel cannot probe that instruction", site->site.texts[SITE_POINT]);
+    }
+    return true;
+}
+
+bool uprobe_attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error)
+{
+    const struct user_site *first = sites->pdata[0];
+    const struct binary *binary = first->binary;
+    /* A breakpoint at a stale offset would land inside an instruction. */
+    if (elf_file_changed(binary->file))
+        return fail(error, "'%s' changed while it was being read; try again", binary->path);
+
+    struct breakpoints *breakpoints = list_breakpoints(probes->arena, sites, program);
+    bool is_set = !first->pid && target && is_used_by_others(probes, binary, target)
+                      ? follower_add(probes, target, breakpoints, binary->path)
+                      : breakpoints_set(breakpoints, first->pid, probes);
+    if (!is_set && errno == ENOSYS)
+        return fail(error, "this kernel cannot probe programs: it was built without CONFIG_UPROBE_EVENTS");
+    if (!is_set)
+        return fail_errno(error, "cannot set probes in '%s'", binary->path);
+    return report_refusals(breakpoints, sites, error);
+}

@@ -1,0 +1,145 @@
+#include "probes/process/code.h"
+
+#include "lib/list.h"
+#include "probes/process/exits.h"
+#include "probes/process/plt.h"
+#include "probes/process/returns.h"
+#include "probes/source/variables.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+#include <link.h>
+
+/*
+ * strlen and its like have a version for each kind of CPU, and their symbol is the code that chooses. If we use the
+ * same library, the choice has been made for us.
+ */
+static bool resolve_indirect(struct source_point *point, GError **error)
+{
+    void *library = dlopen(point->binary->path, RTLD_LAZY | RTLD_NOLOAD);
+    void *chosen = library ? dlsym(library, point->name) : NULL;
+    struct link_map *loaded;
+    Dl_info owner;
+    bool is_found = chosen && dladdr1(chosen, &owner, (void **)&loaded, RTLD_DL_LINKMAP) &&
+                    binary_open(point->binary->types, owner.dli_fname, NULL) == point->binary;
+    if (is_found)
+        point->address = (uintptr_t)chosen - loaded->l_addr;
+    if (library)
+        dlclose(library);
+    return is_found || fail(error,
+                            "'%s' is an indirect function, whose code is chosen when the program starts; probe "
+                            "its versions, or the caller's .plt(\"%s\")",
+                            point->name, point->name);
+}
+
+static bool find_address(struct binary *binary, uint64_t address, bool is_function, GPtrArray *points, GError **error)
+{
+    struct source_point *point = binary_has_code_at(binary, address) ? source_point_at(binary, address) : NULL;
+    if (point && is_function && !point->is_entry) {
+        const struct elf_symbol *symbol = binary_symbol_at(binary, address);
+        point = symbol ? source_point_at(binary, symbol->address) : NULL;
+    }
+    if (!point)
+        return fail(error, "'%s' has no function at %#" PRIx64, binary->path, address);
+    g_autoptr(disassembler_t) disassembler = disassembler_create(false, error);
+    if (!disassembler)
+        return false;
+    if (!code_is_boundary(disassembler, binary, point->address))
+        return fail(error, "%#" PRIx64 " is not the start of an instruction", address);
+    g_ptr_array_add(points, point);
+    return true;
+}
+
+static bool find_points(struct binary *binary, enum code_form form, const struct point_part *name,
+                        const struct point_part *label, GPtrArray *points, GError **error)
+{
+    if (name && name->argument == PART_NUMBER)
+        return find_address(binary, name->number, form != CODE_STATEMENT, points, error);
+    const char *pattern = name ? name->text : "*";
+    switch (form) {
+    case CODE_PLT:
+    case CODE_PLT_RETURN:
+        find_stubs(binary, pattern, points);
+        return true;
+    case CODE_LABEL:
+        return source_find_labels(binary, pattern, label->text, points, error);
+    case CODE_STATEMENT:
+    case CODE_NEAREST:
+        return source_find_statements(binary, pattern, form == CODE_NEAREST, points, error);
+    default:
+        return source_find_functions(binary, pattern,
+                                     form == CODE_FUNCTION ? SELECT_BOTH
+                                     : form == CODE_INLINE ? SELECT_INLINED
+                                                           : SELECT_CALLED,
+                                     points, error);
+    }
+}
+
+static const char *spell(struct arena *arena, enum code_form form, const struct source_point *point)
+{
+    const char *place = source_point_spell(point);
+    switch (form) {
+    case CODE_PLT:
+    case CODE_PLT_RETURN:
+        return arena_printf(arena, ".plt(\"%s\")", place);
+    case CODE_LABEL:
+        return arena_printf(arena, ".function(\"%s\").label(\"%s\")", place, point->label);
+    case CODE_STATEMENT:
+    case CODE_NEAREST:
+        if (!point->file)
+            return arena_printf(arena, ".statement(%#" PRIx64 ")", point->address);
+        return arena_printf(arena, ".statement(\"%s\")", place);
+    default:
+        return arena_printf(arena, ".function(\"%s\")%s", place,
+                            form == CODE_CALL     ? ".call"
+                            : form == CODE_INLINE ? ".inline"
+                                                  : "");
+    }
+}
+
+static struct user_site *new_site(const struct subject *subject, enum code_form form, const struct source_point *point)
+{
+    const char *rest = spell(subject->probes->arena, form, point);
+    if (point->is_entry && is_go(subject->binary)) {
+        struct source_point *later = arena_copy(subject->probes->arena, point, sizeof *point);
+        later->address = code_after_go_stack_check(subject->binary, point->address);
+        point = later;
+    } else {
+        point = source_entry_for_parameters(point);
+    }
+    struct user_site *site = user_site_create(subject, rest, point->name, point->address);
+    site->site.texts[SITE_OWN_TEXT] = point->label ? point->label : point->name;
+    site->point = point;
+    return site;
+}
+
+bool code_match(const struct subject *subject, enum code_form form, const struct point_part *name,
+                const struct point_part *label, GPtrArray *sites, GError **error)
+{
+    g_autoptr(GPtrArray) points = g_ptr_array_new();
+    if (!find_points(subject->binary, form, name, label, points, error))
+        return false;
+    bool is_return = form == CODE_RETURN || form == CODE_PLT_RETURN;
+    struct returns returns = {0};
+    if (is_return && points->len && !returns_init(&returns, subject, error))
+        return false;
+
+    /* A wildcard passes over what cannot be probed. */
+    bool is_wild = !name || (name->argument == PART_TEXT && pattern_is_wild(name->text) && points->len > 1);
+    bool succeeded = true;
+    FOR_EACH (struct source_point *, point, points) {
+        struct user_site *site = NULL;
+        if (!point->is_indirect || (!is_wild && resolve_indirect(point, error)))
+            site = new_site(subject, form, point);
+        if (site)
+            site->is_optional = is_wild;
+        if (site && is_return)
+            site = returns_site(&returns, site, point, is_wild ? NULL : error);
+        if (site)
+            g_ptr_array_add(sites, site);
+        if (!(succeeded = site || is_wild))
+            break;
+    }
+    returns_deinit(&returns);
+    return succeeded;
+}

@@ -1,0 +1,177 @@
+#include "probes/process/exits.h"
+
+enum {
+    STACK_POINTER_NUMBER = 7,
+    MAX_PARTS = 64,
+};
+
+struct range {
+    uint64_t start, end;
+};
+
+struct walk {
+    struct disassembler *disassembler;
+    struct binary *binary;
+    struct range parts[MAX_PARTS]; /* the compiler moves unlikely code away from the rest */
+    size_t part_count;
+    GHashTable *boundaries, *targets;
+    struct exits exits;
+};
+
+/* From the search table of .eh_frame, which a stripped file has too. */
+static struct range unwind_range_at(const struct binary *binary, uint64_t address)
+{
+    enum {
+        USUAL_ENCODINGS = 0x3b031b01,
+        ROW_SIZE = 8,
+        BEFORE_LENGTH = 12
+    };
+    const GElf_Phdr *segment = elf_file_segment(binary->file, PT_GNU_EH_FRAME);
+    struct range range = {0};
+    struct reader table = segment ? elf_file_read_at(binary->file, segment->p_vaddr) : reader_over(NULL, 0);
+    if (!segment || reader_unsigned(&table, 4) != USUAL_ENCODINGS)
+        return range;
+    reader_bytes(&table, 4);
+    for (uint64_t low = 0, high = reader_unsigned(&table, 4); low < high;) {
+        uint64_t middle = (low + high) / 2;
+        struct reader row = table;
+        reader_bytes(&row, middle * ROW_SIZE);
+        uint64_t start = segment->p_vaddr + reader_signed(&row, 4);
+        if (start > address) {
+            high = middle;
+            continue;
+        }
+        struct reader length =
+            elf_file_read_at(binary->file, segment->p_vaddr + reader_signed(&row, 4) + BEFORE_LENGTH);
+        range = (struct range){start, start + reader_unsigned(&length, 4)};
+        low = middle + 1;
+    }
+    return address < range.end ? range : (struct range){0};
+}
+
+static struct range range_at(struct binary *binary, uint64_t address)
+{
+    const struct elf_symbol *symbol = binary_symbol_at(binary, address);
+    if (symbol && symbol->size)
+        return (struct range){symbol->address, symbol->address + symbol->size};
+    return unwind_range_at(binary, address);
+}
+
+static struct reader code_of(const struct binary *binary, struct range range)
+{
+    struct reader code = elf_file_read_at(binary->file, range.start);
+    return reader_part(&code, range.end - range.start);
+}
+
+/* Only then can a jump be a tail call. */
+static bool is_frame_gone(struct binary *binary, uint64_t address)
+{
+    unsigned base;
+    int64_t offset;
+    return !binary_frame_rule(binary, address, &base, &offset) || (base == STACK_POINTER_NUMBER && offset == 8);
+}
+
+static void add_exit(struct walk *walk, const cs_insn *instruction)
+{
+    g_array_append_val(walk->exits.addresses, instruction->address);
+    walk->exits.has_tail_calls |= instruction->id != X86_INS_RET;
+}
+
+static void follow_jump(struct walk *walk, const cs_insn *jump, uint64_t target)
+{
+    bool is_known = false;
+    for (size_t i = 0; i < walk->part_count; i++)
+        is_known |= walk->parts[i].start <= target && target < walk->parts[i].end;
+    if (!is_known) {
+        const struct elf_symbol *symbol = binary_symbol_at(walk->binary, target);
+        if (!(symbol && strstr(symbol->name, ".cold")) && is_frame_gone(walk->binary, jump->address)) {
+            add_exit(walk, jump);
+            walk->exits.is_complete &= jump->id == X86_INS_JMP; /* a conditional one is not always taken */
+            return;
+        }
+        if (walk->part_count < MAX_PARTS)
+            walk->parts[walk->part_count++] = range_at(walk->binary, target);
+    }
+    g_hash_table_add(walk->targets, GSIZE_TO_POINTER(target));
+}
+
+/* A switch adds a table's entry to the table's address, or jumps through a table at a fixed one. */
+static bool is_switch(const cs_insn *jump, bool follows_addition)
+{
+    enum {
+        NOTRACK = 0x3e
+    };
+    return jump->bytes[0] == NOTRACK || (follows_addition && g_str_has_prefix(jump->op_str, "*%")) ||
+           strstr(jump->op_str, "(, %");
+}
+
+static bool can_end_code(unsigned id)
+{
+    return id == X86_INS_RET || id == X86_INS_JMP || id == X86_INS_CALL || id == X86_INS_UD2 || id == X86_INS_HLT ||
+           id == X86_INS_INT3 || id == X86_INS_NOP;
+}
+
+static void walk_part(struct walk *walk, struct range part)
+{
+    struct reader code = code_of(walk->binary, part);
+    unsigned previous = X86_INS_INVALID;
+    unsigned since_addition = UINT8_MAX;
+    for (const cs_insn *each; (each = disassembler_next(walk->disassembler, &code, &part.start)); previous = each->id) {
+        g_hash_table_add(walk->boundaries, GSIZE_TO_POINTER(each->address));
+        bool is_jump = each->id == X86_INS_JMP || each->mnemonic[0] == 'j' || strstr(each->mnemonic, " j");
+        if (each->id == X86_INS_RET)
+            add_exit(walk, each);
+        else if (is_jump && g_ascii_isdigit(each->op_str[0]))
+            follow_jump(walk, each, g_ascii_strtoull(each->op_str, NULL, 0));
+        else if (is_jump && !is_switch(each, since_addition < 3) && is_frame_gone(walk->binary, each->address))
+            add_exit(walk, each);
+        bool adds_registers = each->id == X86_INS_ADD && each->op_str[0] == '%';
+        since_addition = adds_registers ? 0 : since_addition + 1;
+    }
+    walk->exits.is_complete &= !reader_left(&code) && can_end_code(previous);
+}
+
+struct exits exits_find(struct disassembler *disassembler, struct binary *binary, uint64_t entry)
+{
+    g_autoptr(GHashTable) boundaries = g_hash_table_new(NULL, NULL), targets = g_hash_table_new(NULL, NULL);
+    struct walk walk = {disassembler, binary, {range_at(binary, entry)}, 1, boundaries, targets, {0}};
+    walk.exits.addresses =
+        arena_own(binary->arena, g_array_new(FALSE, FALSE, sizeof(uint64_t)), (GDestroyNotify)g_array_unref);
+    walk.exits.is_complete = walk.parts[0].start == entry;
+    for (size_t i = 0; i < walk.part_count && walk.exits.is_complete; i++)
+        walk_part(&walk, walk.parts[i]);
+
+    /* A jump into the middle of an instruction shows that data was taken for code. */
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, targets);
+    for (void *target; g_hash_table_iter_next(&each, &target, NULL);)
+        walk.exits.is_complete &= g_hash_table_contains(boundaries, target);
+    return walk.exits;
+}
+
+bool code_is_boundary(struct disassembler *disassembler, struct binary *binary, uint64_t address)
+{
+    struct range range = range_at(binary, address);
+    struct reader code = code_of(binary, range);
+    while (range.start < address && disassembler_next(disassembler, &code, &range.start))
+        continue;
+    return range.start == address;
+}
+
+uint64_t code_after_go_stack_check(const struct binary *binary, uint64_t entry)
+{
+    static const char comparison[] = "\x3b\x66\x10"; /* with the limit, at 0x10(%r14) */
+    enum {
+        LONGEST_CHECK = 24,
+        SHORT_JBE = 0x76,
+        LONG_JBE = 0x860f
+    };
+    struct reader code = elf_file_read_at(binary->file, entry);
+    const uint8_t *start = code.at;
+    const uint8_t *found = start ? memmem(start, MIN(reader_left(&code), LONGEST_CHECK), comparison, 3) : NULL;
+    if (!found)
+        return entry;
+    reader_bytes(&code, found + 3 - start);
+    uint64_t jump = entry + (found + 3 - start), opcode = reader_unsigned(&code, 2);
+    return (opcode & 0xff) == SHORT_JBE ? jump + 2 : opcode == LONG_JBE ? jump + 6 : entry;
+}

@@ -1,0 +1,18 @@
+/* Reads a function's machine code, to find where it can be probed safely. */
+#pragma once
+
+#include "lib/disassembler.h"
+#include "probes/types/binary.h"
+
+struct exits {
+    GArray *addresses; /* of its return instructions and tail calls, as uint64_t; in the binary's arena */
+    bool has_tail_calls;
+    bool is_complete; /* every instruction was understood, so there is no other way out */
+};
+
+struct exits exits_find(struct disassembler *disassembler, struct binary *binary, uint64_t entry);
+
+/* Whether an instruction starts at the address. */
+bool code_is_boundary(struct disassembler *disassembler, struct binary *binary, uint64_t address);
+/* A Go function starts again after its stack has grown. This gives the first instruction that runs only once. */
+uint64_t code_after_go_stack_check(const struct binary *binary, uint64_t entry);
