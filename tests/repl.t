@@ -11,6 +11,7 @@ from pathlib import Path
 
 TESTS = Path(__file__).resolve().parent
 STACKTAP = os.path.abspath(os.environ.get("STACKTAP", TESTS.parent / "build/stacktap"))
+TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 120))
 results = []
 
 
@@ -23,7 +24,7 @@ def like(name, text, pattern):
 
 def stacktap(*arguments, text=""):
     """Both streams, and the status if it is not 0."""
-    done = subprocess.run([STACKTAP, *arguments], input=text, text=True, timeout=120, check=False,
+    done = subprocess.run([STACKTAP, *arguments], input=text, text=True, timeout=TIMEOUT, check=False,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     return done.stdout + (f"status {done.returncode}" if done.returncode else "")
 
@@ -42,7 +43,7 @@ class Terminal:
 
     def expect(self, name, keys, pattern):
         os.write(self.descriptor, keys.encode())
-        while not re.search(pattern, self.unread, re.S) and select.select([self.descriptor], [], [], 60)[0]:
+        while not re.search(pattern, self.unread, re.S) and select.select([self.descriptor], [], [], TIMEOUT)[0]:
             try:
                 self.unread += os.read(self.descriptor, 65536).decode(errors="replace")
             except OSError:

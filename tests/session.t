@@ -10,7 +10,7 @@ ends='probe end { println("end") }'
 tells='probe begin { println("pid ", target()) }'
 
 run -e "$tells" -c ./inherited
-is 'target() is the command itself, which starts after begin' "$(sed -n 1p stdout)" "$(sed -n 2p stdout)"
+ok 'target() is the command itself' matches "$(head -n 2 stdout | uniq -d)" '^pid [1-9]'
 run -e "$ends" -c 'printf "<%s>" "a b" c\ d '\''$e;'\'
 is 'a command is split as the shell would' "$out" '<a b><c d><$e;>end'
 run -e "$ends" -c 'A=1; echo $A | tr 1 2'
@@ -64,7 +64,7 @@ done
 timeout -s TERM 600 "$STACKTAP" -v -e 'probe end { for (i = 0; i < 3000000; i++) n += i; println("end") }' \
     >stdout 2>timed &
 tracer=$!
-await grep -q live timed
+await grep -qs live timed
 finish TERM
 is 'the two signals that timeout(1) sends count as one' "$status $out" '0 end'
 
@@ -79,7 +79,7 @@ mkfifo stalled
 exec 3<>stalled
 "$STACKTAP" -v -e "$chatter" >stalled 2>stalled.err &
 tracer=$!
-await grep -q pipe_write "/proc/$tracer/wchan"
+await grep -qs pipe_write "/proc/$tracer/wchan"
 await presses_until_gone
 finish
 exec 3>&-

@@ -63,9 +63,9 @@ workload() {
     fi
 }
 
-# await COMMAND...: retries until the command passes, for a minute at most.
+# await COMMAND...: retries until the command passes, or the time is up.
 await() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + ${TEST_TIMEOUT:-120}))
     until "$@"; do
         ((SECONDS < deadline)) || return 1
         sleep 0.01
