@@ -73,7 +73,7 @@ bool run_script(struct options *options, GError **error)
 {
     struct script script;
     bool is_read = script_init(&script, options, error);
-    options->target_only |= script.is_recipe;
+    options->target_only |= script.is_recipe && !script_follows_target_itself(script.text->str);
     bool is_fine = is_read && run_with_target(options, &script, error);
     script_deinit(&script);
     return is_fine;

@@ -82,6 +82,11 @@ bool script_read(const char *name, GString *text, GError **error)
     return is_read;
 }
 
+bool script_follows_target_itself(const char *text)
+{
+    return strstr(text, "target_set_pid");
+}
+
 bool script_is_given(const struct options *options)
 {
     return options->script_text || options->words;

@@ -19,6 +19,9 @@ void script_deinit(struct script *script);
 /* Appends the recipe of this name, or else the file; "-" is standard input. */
 bool script_read(const char *name, GString *text, GError **error);
 
+/* Such a script needs other tasks' events too, as when one of them wakes the target, so it is not confined. */
+bool script_follows_target_itself(const char *text);
+
 /* Of a file of embedded_recipes. The purpose is its first line. */
 char *recipe_name(const struct source *recipe);
 char *recipe_purpose(const struct source *recipe);

@@ -1,5 +1,6 @@
 /* Sessions that the prompt starts: the probes against a target, and the opening of a recording. */
 #include "runtime/cli/repl/state.h"
+#include "runtime/cli/script.h"
 #include "runtime/export/recording.h"
 
 static void live_destroy(struct live_run *live)
@@ -92,7 +93,8 @@ bool live_start(struct repl *repl, const char *arguments, bool in_background, GE
     struct live_run *live = g_new0(struct live_run, 1);
     live->target = NO_TARGET;
     live->options = *repl->options;
-    live->options.target_only = true;
+    g_autoptr(GString) text = workspace_text(&repl->workspace, WORKSPACE_ALL);
+    live->options.target_only |= !script_follows_target_itself(text->str);
     live->options.command_has_no_input = in_background || !repl->is_terminal;
     if (!choose_target(live, arguments, error) || !prepare(repl, live, error)) {
         live_destroy(live);
