@@ -82,17 +82,13 @@ static void emit_class(struct compiler *compiler, struct class class, bool is_ne
     emit(compiler, REGEX_CLASS, (int)index);
 }
 
-/* A byte, or a backslash and what it stands for. */
+/* A backslash only makes the byte after it ordinary, in a class too. */
 static bool parse_byte(struct compiler *compiler, uint8_t *byte)
 {
-    static const char letters[] = "abtnvfr";
     bool is_escaped = take(compiler, '\\');
     if (!*compiler->cursor)
         return fail(compiler->error, is_escaped ? "the regular expression ends in a backslash" : "'[' has no ']'");
     *byte = (uint8_t)*compiler->cursor++;
-    const char *letter = is_escaped ? strchr(letters, *byte) : NULL;
-    if (letter)
-        *byte = (uint8_t)('\a' + (letter - letters));
     return true;
 }
 

@@ -79,11 +79,21 @@ static int label_bucket(const struct histogram *histogram, int bucket, char labe
     return g_snprintf(label, LABEL_SIZE, "%s%" PRId64, sign, (int64_t)value);
 }
 
+static bool has_negatives(const struct aggregate *logarithmic)
+{
+    for (int bucket = 0; bucket < LOG_ZERO_BUCKET; bucket++)
+        if (logarithmic->buckets[bucket])
+            return true;
+    return false;
+}
+
 static bool is_shown(const struct aggregate *aggregate, const struct histogram *histogram, int bucket)
 {
     int last = (int)histogram->buckets - 1;
     if (histogram->kind == HISTOGRAM_LINEAR && (bucket == 0 || bucket == last))
         return aggregate->buckets[bucket];
+    if (histogram->kind == HISTOGRAM_LOG && bucket < LOG_ZERO_BUCKET && !has_negatives(aggregate))
+        return false;
     for (int near = MAX(bucket - EMPTY_ROWS_SHOWN, 0); near <= MIN(bucket + EMPTY_ROWS_SHOWN, last); near++)
         if (aggregate->buckets[near])
             return true;

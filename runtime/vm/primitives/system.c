@@ -45,26 +45,21 @@ USER_PRIMITIVE(in_target_set)
                         (pid == vm->options.target || (vm->kernel && vm->kernel->in_target_set(vm->kernel, pid))));
 }
 
-static union value nanoseconds(int (*read)(clockid_t, struct timespec *), clockid_t clock)
+static union value nanoseconds(clockid_t clock)
 {
     struct timespec time = {0};
-    read(clock, &time);
+    clock_gettime(clock, &time);
     return number_value(time.tv_sec * 1000000000 + time.tv_nsec);
 }
 
 USER_PRIMITIVE(monotonic_ns)
 {
-    return nanoseconds(clock_gettime, CLOCK_MONOTONIC);
+    return nanoseconds(CLOCK_MONOTONIC);
 }
 
 USER_PRIMITIVE(realtime_ns)
 {
-    return nanoseconds(clock_gettime, CLOCK_REALTIME);
-}
-
-USER_PRIMITIVE(tick_ns)
-{
-    return nanoseconds(clock_getres, CLOCK_MONOTONIC_COARSE);
+    return nanoseconds(CLOCK_REALTIME);
 }
 
 static struct tm local_time(time_t seconds)
