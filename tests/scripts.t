@@ -5,7 +5,8 @@
 . "$(dirname "$0")/lib/tap.sh"
 
 cd "$TESTS/scripts" || exit
-for script in *.stp; do
+shopt -s nullglob
+for script in *.stp */*.stp; do
     name=${script%.stp} arguments=() expected=0
     [[ ! -f $name.args ]] || mapfile -t arguments <"$name.args"
     [[ ! -f $name.status ]] || expected=$(<"$name.status")

@@ -129,16 +129,32 @@ static struct term *check_constant(struct checker *checker, const struct node *n
     return term;
 }
 
+static struct term *check_string_limit(struct checker *checker, const struct node *node)
+{
+    return term_number(checker, checker->options->limits.string_length, node->location);
+}
+
+static struct term *refuse_counter(struct checker *checker, const struct node *node)
+{
+    return wrong(checker, node->location, "@perf is not supported; count with a perf.* probe instead");
+}
+
 struct term *check_operator(struct checker *checker, const struct node *node)
 {
     static const struct {
         const char *name;
         struct term *(*check)(struct checker *checker, const struct node *node);
     } operators[] = {
-        {"@cast", check_target},         {"@var", check_target},
-        {"@entry", check_entry},         {"@const", check_constant},
-        {"@defined", check_defined},     {"@choose_defined", check_choose_defined},
-        {"@hist_log", refuse_histogram}, {"@hist_linear", refuse_histogram},
+        {"@cast", check_target},
+        {"@var", check_target},
+        {"@entry", check_entry},
+        {"@const", check_constant},
+        {"@defined", check_defined},
+        {"@choose_defined", check_choose_defined},
+        {"@hist_log", refuse_histogram},
+        {"@hist_linear", refuse_histogram},
+        {"@MAXSTRINGLEN", check_string_limit},
+        {"@perf", refuse_counter},
     };
     enum extractor extractor = EXTRACT_COUNT;
     if (find_extractor(node->text, &extractor))

@@ -60,6 +60,9 @@ struct term *check_print(struct checker *checker, const struct node *node)
                     is_histogram(argument) ? check_histogram(checker, argument) : check_value(checker, argument));
         g_ptr_array_add(checker->printed, call->children[i - first]);
     }
+    /* A histogram ends its own last line. */
+    if (call->count == 1 && call->children[0]->kind == TERM_HISTOGRAM)
+        printing->ends_line = false;
     if (first && (node->count == 0 || node->children[0]->kind != NODE_STRING))
         return wrong(checker, node->count ? node->children[0]->location : node->location,
                      "the %s of '%s' must be a string literal", variant == 'f' ? "format" : "delimiter", node->text);

@@ -154,7 +154,7 @@ static struct term *check_try(struct checker *checker, const struct node *node)
 
 static struct term *check_delete(struct checker *checker, const struct node *node)
 {
-    struct term *place = check_place(checker, node->children[0], USE_DELETE | USE_ANY | USE_SLICE);
+    struct term *place = check_place(checker, node->children[0], USE_READ | USE_DELETE | USE_ANY | USE_SLICE);
     return term_append(checker, term_create(checker, TERM_DELETE, TYPE_VOID, node->location), place);
 }
 

@@ -155,7 +155,7 @@ static bool take_names(const struct node *node, unsigned first, struct target_ex
     return true;
 }
 
-/* Fills in what the path starts from. Gives the pointer, if there is one; or a wrong term. */
+/* Fills in what the path starts from. Gives the pointer, if there is one, or what stands in for a path that failed. */
 static struct term *check_root(struct checker *checker, struct path *path, struct query *query)
 {
     const struct node *root = path->root;

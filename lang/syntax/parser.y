@@ -66,7 +66,7 @@ static void grammar_error(const struct location *where, struct parser *parser, c
 %type <const struct lexeme *> name keyword word glued piece
 %type <int64_t> direction priority need wraps
 %type <struct node *> identifier type parameters parameter_list parameter size integer literal strings
-%type <struct node *> points point path step argument condition
+%type <struct node *> alias_names points point path step argument condition
 %type <struct node *> block statements statement simple_statement catch_name
 %type <struct node *> bindings binding_list binding iterable sort limit
 %type <struct node *> expression optional_expression arguments expressions keys key
@@ -114,16 +114,20 @@ definition
     | PROBE points block {
         parser_add_probe(parser, (struct probe_definition){@2, @$, .points = $2, .prologue = $3});
     }
-    | PROBE points '=' points block {
-        parser_add_probe(parser, (struct probe_definition){@2, @$, .names = $2, .points = $4, .prologue = $5});
+    | PROBE alias_names points block {
+        parser_add_probe(parser, (struct probe_definition){@2, @$, .names = $2, .points = $3, .prologue = $4});
     }
-    | PROBE points '=' points block ',' block {
+    | PROBE alias_names points block ',' block {
         parser_add_probe(parser,
-                         (struct probe_definition){@2, @$, .names = $2, .points = $4, .prologue = $5, .epilogue = $7});
+                         (struct probe_definition){@2, @$, .names = $2, .points = $3, .prologue = $4, .epilogue = $6});
     }
     | PROBE points ADD_ASSIGN points block {
         parser_add_probe(parser, (struct probe_definition){@2, @$, .names = $2, .points = $4, .epilogue = $5});
     }
+
+alias_names
+    : points '='
+    | alias_names points '=' { $$ = parser_append(parser, $1, parser_flatten_points(parser, $2)); }
 
 private: PRIVATE { parser->is_private = true; }
 
