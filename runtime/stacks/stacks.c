@@ -7,7 +7,7 @@
 #include "runtime/stacks/names/own_frames.h"
 #include "runtime/stacks/names/places.h"
 #include "runtime/stacks/names/render.h"
-#include "runtime/stacks/names/report.h"
+#include "runtime/stacks/names/shortfall.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -16,7 +16,7 @@ struct stacks {
     struct raw_stacks *raw;
     struct naming naming;
     struct places *places;
-    struct report *report;
+    struct shortfall *shortfall;
     unsigned verbosity;
     GHashTable *final_ids;   /* by raw id, for stacks of the kernel and of JIT code */
     GHashTable *by_places;   /* the same final ids, by a hash of their places */
@@ -38,7 +38,7 @@ struct stacks *stacks_create(const struct stacks_options *options)
     *stacks = (struct stacks){
         .raw = raw_stacks_create(),
         .naming = {.arena = arena, .texts = texts_create()},
-        .report = report_create(),
+        .shortfall = shortfall_create(),
         .verbosity = options->verbosity,
         .final_ids = new_table(arena),
         .by_places = new_table(arena),
@@ -57,7 +57,7 @@ void stacks_destroy(struct stacks *stacks)
     if (!stacks)
         return;
     g_array_unref(stacks->frames);
-    report_destroy(stacks->report);
+    shortfall_destroy(stacks->shortfall);
     places_destroy(stacks->places);
     texts_destroy(stacks->naming.texts);
     raw_stacks_destroy(stacks->raw);
@@ -164,7 +164,7 @@ const struct stack *stacks_get(struct stacks *stacks, uint64_t id)
 {
     struct stack stack = look_up(stacks, id);
     describe_frames(&stack, DETAIL_LINES);
-    report_note(stacks->report, &stack);
+    shortfall_note(stacks->shortfall, &stack);
     const struct stack *kept = g_hash_table_lookup(stacks->kept, GSIZE_TO_POINTER(stack.id));
     return kept && have_same_frames(kept, &stack) ? kept : keep(stacks, stack);
 }
@@ -234,7 +234,7 @@ static void show(struct stacks *stacks, struct stack stack, enum stack_style sty
     /* A script may ask about any number: only one that is surely in code can lack a name. */
     if (style != STYLE_ADDRESSES && style != STYLE_MODULE &&
         (!render_is_of_one_frame(style) || (stack.frame_count && stack.frames->place->kind != FRAME_KERNEL)))
-        report_note(stacks->report, &stack);
+        shortfall_note(stacks->shortfall, &stack);
     render_stack(&stack, style, out);
 }
 
@@ -261,5 +261,5 @@ void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum 
 
 void stacks_report(struct stacks *stacks)
 {
-    report_print(stacks->report, stacks->verbosity > 0);
+    shortfall_print(stacks->shortfall, stacks->verbosity > 0);
 }

@@ -7,6 +7,7 @@
 #include "lib/error.h"
 
 #include <stdint.h>
+#include <sys/types.h>
 
 /* One function at an address. Text that is not known is NULL, and a line that is not known is 0. */
 struct frame_name {
@@ -90,6 +91,7 @@ struct function_code {
     const uint8_t *bytes; /* the place's symbol_size bytes; they live as long as `stacks` */
     uint64_t address;     /* of the first: as linked, or at run time for JIT code */
     bool is_32_bit;
+    uid_t user; /* who ran it */
 };
 
 /* The function that holds a place. False in the kernel, in replays, and where the bytes or the size are unknown. */

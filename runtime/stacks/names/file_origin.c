@@ -182,6 +182,7 @@ static bool read_code(struct origin *origin, const struct place_key *start, uint
         return false;
     code->bytes = arena_copy(origin->naming->arena, bytes.at, size);
     code->is_32_bit = file->header.e_machine == EM_386;
+    code->user = ((struct file_origin *)origin)->held->user;
     return !elf_file_changed(file);
 }
 

@@ -121,8 +121,10 @@ static bool read_code(struct origin *origin, const struct place_key *start, uint
 {
     if (!start->code)
         return false;
-    struct reader bytes = jitdump_bytes(((struct jit_origin *)origin)->dump, start->code);
-    *code = (struct function_code){.bytes = reader_bytes(&bytes, size), .address = start->position};
+    struct jit_origin *self = (struct jit_origin *)origin;
+    struct reader bytes = jitdump_bytes(self->dump, start->code);
+    *code = (struct function_code){
+        .bytes = reader_bytes(&bytes, size), .address = start->position, .user = self->space->user};
     return !bytes.failed;
 }
 

@@ -1,4 +1,4 @@
-#include "runtime/stacks/names/report.h"
+#include "runtime/stacks/names/shortfall.h"
 
 enum {
     MOST_EXAMPLES = 3,
@@ -21,7 +21,7 @@ struct tally {
     uint64_t stacks, last_stack;
 };
 
-struct report {
+struct shortfall {
     GHashTable *noted; /* ids of the stacks that lack something */
     uint64_t cut, unnamed;
     GHashTable *cuts, *gaps[GAP_COUNT]; /* tallies by label */
@@ -32,22 +32,22 @@ static GHashTable *new_tallies(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 }
 
-struct report *report_create(void)
+struct shortfall *shortfall_create(void)
 {
-    struct report *report = g_new(struct report, 1);
-    *report = (struct report){.noted = g_hash_table_new(NULL, NULL), .cuts = new_tallies()};
+    struct shortfall *shortfall = g_new(struct shortfall, 1);
+    *shortfall = (struct shortfall){.noted = g_hash_table_new(NULL, NULL), .cuts = new_tallies()};
     for (size_t i = 0; i < GAP_COUNT; i++)
-        report->gaps[i] = new_tallies();
-    return report;
+        shortfall->gaps[i] = new_tallies();
+    return shortfall;
 }
 
-void report_destroy(struct report *report)
+void shortfall_destroy(struct shortfall *shortfall)
 {
     for (size_t i = 0; i < GAP_COUNT; i++)
-        g_hash_table_destroy(report->gaps[i]);
-    g_hash_table_destroy(report->cuts);
-    g_hash_table_destroy(report->noted);
-    g_free(report);
+        g_hash_table_destroy(shortfall->gaps[i]);
+    g_hash_table_destroy(shortfall->cuts);
+    g_hash_table_destroy(shortfall->noted);
+    g_free(shortfall);
 }
 
 static void count(GHashTable *tallies, const char *label, uint64_t stack)
@@ -61,21 +61,22 @@ static void count(GHashTable *tallies, const char *label, uint64_t stack)
     tally->last_stack = stack;
 }
 
-void report_note(struct report *report, const struct stack *stack)
+void shortfall_note(struct shortfall *shortfall, const struct stack *stack)
 {
     bool has_gaps = false;
     for (uint32_t i = 0; i < stack->frame_count; i++)
         has_gaps |= ((const struct place *)stack->frames[i].place)->gap != GAP_NONE;
-    if ((!has_gaps && !stack->truncated) || !g_hash_table_add(report->noted, GSIZE_TO_POINTER(stack->id)))
+    if ((!has_gaps && !stack->truncated) || !g_hash_table_add(shortfall->noted, GSIZE_TO_POINTER(stack->id)))
         return;
-    report->unnamed += has_gaps;
-    report->cut += stack->truncated != NULL;
+    shortfall->unnamed += has_gaps;
+    shortfall->cut += stack->truncated != NULL;
     if (stack->truncated)
-        count(report->cuts, stack->truncated, stack->id);
+        count(shortfall->cuts, stack->truncated, stack->id);
     for (uint32_t i = 0; i < stack->frame_count; i++) {
         const struct place *place = (const struct place *)stack->frames[i].place;
         if (place->gap != GAP_NONE)
-            count(report->gaps[place->gap], *place->key.origin->label ? place->key.origin->label : "a file", stack->id);
+            count(shortfall->gaps[place->gap], *place->key.origin->label ? place->key.origin->label : "a file",
+                  stack->id);
     }
 }
 
@@ -115,30 +116,31 @@ static void print_each(GHashTable *tallies, const char *what, const char *explan
     }
 }
 
-void report_print(const struct report *report, bool in_detail)
+void shortfall_print(const struct shortfall *shortfall, bool in_detail)
 {
-    if (!report->cut && !report->unnamed)
+    if (!shortfall->cut && !shortfall->unnamed)
         return;
     g_autoptr(GString) line = g_string_new(NULL);
-    if (report->cut) {
-        g_string_printf(line, "%" G_GUINT64_FORMAT " stack%s cut (", report->cut, report->cut == 1 ? " was" : "s were");
-        append_examples(line, report->cuts, "; ");
-        g_string_append(line, report->unnamed ? "); " : ")");
+    if (shortfall->cut) {
+        g_string_printf(line, "%" G_GUINT64_FORMAT " stack%s cut (", shortfall->cut,
+                        shortfall->cut == 1 ? " was" : "s were");
+        append_examples(line, shortfall->cuts, "; ");
+        g_string_append(line, shortfall->unnamed ? "); " : ")");
     }
-    if (report->unnamed)
-        g_string_append_printf(line, "%" G_GUINT64_FORMAT " stack%s had unnamed frames", report->unnamed,
-                               plural(report->unnamed));
+    if (shortfall->unnamed)
+        g_string_append_printf(line, "%" G_GUINT64_FORMAT " stack%s had unnamed frames", shortfall->unnamed,
+                               plural(shortfall->unnamed));
     for (size_t gap = 0, shown = 0; gap < GAP_COUNT; gap++) {
-        if (!g_hash_table_size(report->gaps[gap]))
+        if (!g_hash_table_size(shortfall->gaps[gap]))
             continue;
         g_string_append(line, shown++ ? ", and in " : " in ");
-        append_examples(line, report->gaps[gap], ", ");
+        append_examples(line, shortfall->gaps[gap], ", ");
         g_string_append_printf(line, " (%s)", explanations[gap]);
     }
     notice("%s", line->str);
     if (!in_detail)
         return;
-    print_each(report->cuts, "cut:", NULL);
+    print_each(shortfall->cuts, "cut:", NULL);
     for (size_t gap = 0; gap < GAP_COUNT; gap++)
-        print_each(report->gaps[gap], "with unnamed frames in", explanations[gap]);
+        print_each(shortfall->gaps[gap], "with unnamed frames in", explanations[gap]);
 }

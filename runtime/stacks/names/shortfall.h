@@ -3,10 +3,10 @@
 
 #include "runtime/stacks/names/origin.h"
 
-struct report *report_create(void);
-void report_destroy(struct report *report);
+struct shortfall *shortfall_create(void);
+void shortfall_destroy(struct shortfall *shortfall);
 
 /* A stack counts once, however often it is shown. Its places are as render_stack takes them. */
-void report_note(struct report *report, const struct stack *stack);
+void shortfall_note(struct shortfall *shortfall, const struct stack *stack);
 /* One line on stderr, or none; with `in_detail`, one more for each file and each reason for a cut. */
-void report_print(const struct report *report, bool in_detail);
+void shortfall_print(const struct shortfall *shortfall, bool in_detail);
