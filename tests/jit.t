@@ -1,0 +1,59 @@
+#!/usr/bin/env -S python3 -B
+"""Names for JIT code, from jitdump files and perf maps."""
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent / "lib"))
+from naming import SOURCES, begin, check, end, line_of, shell, trace
+
+
+def profile(probe, *command):
+    """Each stack's frames and count, in the order first seen; then stderr."""
+    script = f"""
+        global stacks
+        probe {probe} {{ stacks[ubacktrace()] <<< 1 }}
+        probe end {{
+            println(target())
+            foreach (s in stacks) printf("%s\\t%d\\n", sprint_stack_fileline(s), @count(stacks[s]))
+        }}"""
+    out, err = trace(script, command)
+    pid, text = out.split("\n", 1)
+    Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
+    stacks = re.findall(r"(.*?)\t(\d+)\n", text, re.S)
+    return [([line.partition(" : ")[2] for line in frames.splitlines()], int(count)) for frames, count in stacks], err
+
+
+def scene(name):
+    stacks, err = profile("syscall.getppid", sys.executable, "-S", SOURCES / "jit.py", name)
+    return sorted((frames[0], count) for frames, count in stacks), err
+
+
+def hottest(*command):
+    stacks, _ = profile("timer.profile", *command)
+    counts = Counter()
+    for frames, count in stacks:
+        counts[re.sub(r"\+0x\w+/0x\w+", "", frames[0]) if frames else ""] += count
+    del counts[""]
+    return "\n".join(name for name, _ in counts.most_common(3))
+
+
+begin()
+EXACT = [("", 1), ("long+0x6f/0x71 at toy.js:12", 1), ("reused+0xb/0xd at toy.js:20", 2),
+         ("short+0xb/0xd at toy.js:2", 1), ("short+0xb/0xd at toy.js:2", 3)]  # fmt: skip
+check("JIT samples attributed 64 bytes off: exact names, offsets and lines, across a move and a reuse", scene("adjacent")[0], EXACT)
+check("JIT samples attributed 64 bytes off: V8's shifted lines", scene("like_v8")[0], EXACT)
+check("a perf map written at exit", scene("perf_map")[0], [("", 1), ("last+0xb/0xd", 1), ("two words\\x1b[2J+0xb/0xd", 1)])
+for kind, title in {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link", "fifo": "that is a FIFO"}.items():
+    frames, errors = scene(f"{kind}_map")
+    check(f"a perf map {title} is not used", (frames, "no perf map" in errors), ([("", 1)] * 3, True))
+
+node = ["node", "--allow-natives-syntax", "--single-threaded", "--no-turbo-inlining"]
+check("node's jitdump", hottest(*node, "--perf-prof", SOURCES / "spin.js"),
+      re.compile(rf"\*scramble .* at \S*spin.js:{line_of('spin.js', 'at scramble')}$", re.M))
+check("node's perf map", hottest(*node, "--perf-basic-prof", SOURCES / "spin.js"), re.compile(r"\*scramble "))
+shell('javac -J-XX:TieredStopAtLevel=1 -d . "$SRC/Spin.java"')
+check("Java's perf map", hottest("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer", "-cp", ".", "Spin"),
+      re.compile(r"Spin\.scramble\(int\)"))
+end()
