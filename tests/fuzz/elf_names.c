@@ -1,7 +1,7 @@
 /* Headers, notes, compressed sections, symbol tables and stubs. */
 #include "lib/debug_file.h"
+#include "lib/plt_x86.h"
 #include "runtime/stacks/names/go_table.h"
-#include "runtime/stacks/names/plt_x86.h"
 
 #include <stdlib.h>
 
@@ -18,8 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         elf_file_read_section_start(file, &file->sections[i], 100);
         struct found_symbol found;
         uint64_t address = file->sections[i].header.sh_addr + 17;
-        if ((plt_find(file, symbols, address, &found) || symbols_find(symbols, address, &found)) && found.size &&
-            address - found.address >= found.size)
+        plt_stub_at(file, address, &(struct plt_stub){0});
+        if (symbols_find(symbols, address, &found) && found.size && address - found.address >= found.size)
             abort();
     }
     symbols_destroy(symbols);

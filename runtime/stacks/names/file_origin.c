@@ -1,7 +1,7 @@
 /* Names for the code of one ELF file: from its symbols or its debug file's, its Go table, its stubs and its DWARF. */
+#include "lib/plt_x86.h"
 #include "runtime/stacks/names/go_table.h"
 #include "runtime/stacks/names/origin.h"
-#include "runtime/stacks/names/plt_x86.h"
 #include "runtime/stacks/names/source_map.h"
 
 #include <stdio.h>
@@ -100,10 +100,6 @@ static struct source_map *sources_of(struct file_origin *self)
 static const char *find_function(struct file_origin *self, uint64_t address, struct found_symbol *symbol)
 {
     struct texts *texts = self->origin.naming->texts;
-    if (plt_find(self->file, self->symbols, address, symbol)) {
-        g_autofree char *stub = g_strconcat(texts_keep_symbol(texts, symbol->name), "@plt", NULL);
-        return texts_keep(texts, stub);
-    }
     if (symbols_find(self->symbols, address, symbol))
         return texts_keep_symbol(texts, symbol->name);
     if (self->is_go && go_table_find(&self->go, address, symbol))
@@ -114,15 +110,26 @@ static const char *find_function(struct file_origin *self, uint64_t address, str
     return source_map_changed(self->sources) ? NULL : name;
 }
 
+static const char *find_stub(struct file_origin *self, const struct plt_stub *stub, struct found_symbol *symbol)
+{
+    struct texts *texts = self->origin.naming->texts;
+    const char *target = stub->import ?: symbols_resolved_by(self->symbols, stub->resolver);
+    g_autofree char *name = target ? g_strconcat(texts_keep_symbol(texts, target), "@plt", NULL) : NULL;
+    *symbol = (struct found_symbol){.address = stub->address, .size = stub->size};
+    return texts_keep(texts, name);
+}
+
 static void describe_symbol(struct file_origin *self, struct place *place, uint64_t address)
 {
     struct found_symbol symbol;
-    const char *name = find_function(self, address, &symbol);
+    struct plt_stub stub;
+    bool is_stub = plt_stub_at(self->file, address, &stub);
+    const char *name = is_stub ? find_stub(self, &stub, &symbol) : find_function(self, address, &symbol);
     if (elf_file_changed(self->file) || (self->named != self->file && elf_file_changed(self->named)))
         place->gap = GAP_FILE_LOST;
     else if (name)
         place_set_function(place, (struct frame_name){.function = name}, &symbol, address);
-    else if (!strcmp(self->held->path, "[vdso]") || plt_holds(self->file, address))
+    else if (!strcmp(self->held->path, "[vdso]") || is_stub)
         place->gap = GAP_NONE; /* there is nothing to install */
     else
         place->gap = has_full_symbols(self->named) ? GAP_NO_SYMBOL : GAP_STRIPPED;
@@ -132,7 +139,7 @@ static void describe_source(struct file_origin *self, struct place *place, uint6
 {
     struct naming *naming = self->origin.naming;
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct frame_name));
-    if (plt_holds(self->file, address))
+    if (plt_stub_at(self->file, address, &(struct plt_stub){0}))
         return;
     if (sources_of(self)) {
         source_map_frames(self->sources, address, with_lines, names);

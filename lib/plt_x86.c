@@ -1,5 +1,5 @@
 /* A stub is named by the relocation of the slot that it jumps through: the order of stubs differs between linkers. */
-#include "runtime/stacks/names/plt_x86.h"
+#include "lib/plt_x86.h"
 
 enum {
     STUB_SIZE = 16,
@@ -13,12 +13,16 @@ enum {
     JUMP_THROUGH_EBX = 0xa3,
 };
 
+bool plt_is_section(const struct elf_section *section)
+{
+    return g_str_has_prefix(section->name, ".plt") || !strcmp(section->name, ".iplt");
+}
+
 static const struct elf_section *stubs_at(const struct elf_file *file, uint64_t address)
 {
     for (size_t i = 0; i < file->section_count; i++) {
         const struct elf_section *section = &file->sections[i];
-        if (address - section->header.sh_addr < section->header.sh_size &&
-            (g_str_has_prefix(section->name, ".plt") || !strcmp(section->name, ".iplt")))
+        if (address - section->header.sh_addr < section->header.sh_size && plt_is_section(section))
             return section;
     }
     return NULL;
@@ -45,11 +49,10 @@ static uint64_t jump_slot(const struct elf_file *file, uint64_t stub)
     return form == JUMP_THROUGH_EBX && table ? table->header.sh_addr + operand : 0;
 }
 
-static const char *slot_target(struct elf_file *file, struct symbols *symbols, const char *section, uint64_t slot)
+static bool find_target(struct elf_file *file, const char *section, uint64_t slot, struct plt_stub *stub)
 {
     bool is_64_bit = file->word_size == 8;
-    g_autofree char *name = g_strconcat(is_64_bit ? ".rela" : ".rel", section, NULL);
-    struct reader entries = elf_file_read_section(file, elf_file_section(file, name));
+    struct reader entries = elf_file_read_section(file, elf_file_section(file, section));
     while (reader_left(&entries)) {
         uint64_t where = reader_unsigned(&entries, file->word_size), info = reader_unsigned(&entries, file->word_size);
         uint64_t addend = is_64_bit ? reader_unsigned(&entries, 8) : 0;
@@ -58,27 +61,25 @@ static const char *slot_target(struct elf_file *file, struct symbols *symbols, c
         struct elf_symbols imports = elf_file_symbols(file, SHT_DYNSYM);
         struct elf_symbol import;
         if (elf_symbols_get(&imports, is_64_bit ? ELF64_R_SYM(info) : ELF32_R_SYM(info), &import))
-            return import.name;
-        return is_64_bit && ELF64_R_TYPE(info) == R_X86_64_IRELATIVE ? symbols_resolved_by(symbols, addend) : NULL;
+            stub->import = import.name;
+        else if (is_64_bit && ELF64_R_TYPE(info) == R_X86_64_IRELATIVE)
+            stub->resolver = addend;
+        return true;
     }
-    return NULL;
+    return false;
 }
 
-bool plt_find(struct elf_file *file, struct symbols *symbols, uint64_t address, struct found_symbol *found)
+bool plt_stub_at(struct elf_file *file, uint64_t address, struct plt_stub *stub)
 {
     const struct elf_section *stubs = stubs_at(file, address);
     if (!stubs)
         return false;
     uint64_t first = stubs->header.sh_addr;
     bool are_short = jump_slot(file, first) && jump_slot(file, first + SHORT_STUB_SIZE);
-    found->size = are_short || stubs->header.sh_size == SHORT_STUB_SIZE ? SHORT_STUB_SIZE : STUB_SIZE;
-    found->address = address - (address - first) % found->size;
-    uint64_t slot = jump_slot(file, found->address);
-    found->name = slot ? slot_target(file, symbols, ".plt", slot) ?: slot_target(file, symbols, ".dyn", slot) : NULL;
-    return found->name != NULL;
-}
-
-bool plt_holds(const struct elf_file *file, uint64_t address)
-{
-    return stubs_at(file, address) != NULL;
+    uint64_t size = are_short || stubs->header.sh_size == SHORT_STUB_SIZE ? SHORT_STUB_SIZE : STUB_SIZE;
+    *stub = (struct plt_stub){.address = address - (address - first) % size, .size = size};
+    uint64_t slot = jump_slot(file, stub->address);
+    if (slot && !find_target(file, file->word_size == 8 ? ".rela.plt" : ".rel.plt", slot, stub))
+        find_target(file, file->word_size == 8 ? ".rela.dyn" : ".rel.dyn", slot, stub);
+    return true;
 }
