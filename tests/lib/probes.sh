@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# Sourced after tap.sh. A script in tests/probes/ says what it must see in comments: "//= LABEL: TEXT xCOUNT".
+
+# sees SCRIPT ARGUMENTS...: runs the script, and checks that each label has exactly the lines that it expects.
+# In those, @DIR@ stands for $WORK.
+sees() {
+    local script=$TESTS/probes/$1.stp line label labels=()
+    local -A expected=() got=()
+    run -I "$TESTS/probes/library" "${@:2}" "$script"
+    is "$1 runs cleanly" "$status:$err" 0:
+    while IFS= read -r line; do
+        [[ $line == '//= '* ]] || continue
+        line=${line#//= } label=${line%%:*}
+        [[ -v expected[$label] ]] || labels+=("$label")
+        expected[$label]+=${line//@DIR@/$WORK}$'\n'
+    done <"$script"
+    while IFS= read -r line; do
+        [[ $line ]] && got[${line%%:*}]+=$line$'\n'
+    done <<<"$out"
+    for label in "${labels[@]}"; do
+        is "$1: $label" "${got[$label]-}" "${expected[$label]}"
+    done
+}
+
+# watches SCRIPT: the same, over a run of the workload `activity`.
+watches() { sees "$1" --target-only -c "$WORK/activity $WORK"; }
+
+# refuses NAME PATTERN SCRIPT: the script fails, with a message that matches.
+refuses() {
+    run -e "$3 probe begin { exit() }"
+    like "$1" "$status:$err" "^1:.*$2"
+}
