@@ -26,14 +26,35 @@ enum {
     MAPLE_PIVOTS = 15,
     MAPLE_GAP_PIVOTS = 9,
     MAPLE_NODE_BITS = 255,
-    MAPLE_HEIGHT = 8,
+    MAPLE_VISITS = 12, /* three attempts on a tree of 50,000 mappings */
     VM_MAYSHARE = 0x80,
-    NANOSECOND_BITS = (1 << 30) - 1, /* the kernel keeps a flag above them */
-    ATTEMPTS = 3,
+    FACT_OFFSETS = 0x1f8,
 };
 
-#define OFFSET(name) stack_settings.name
-#define MEMBER(type, structure, name) (*(type *)((char *)(structure) + OFFSET(name)))
+_Static_assert(sizeof(struct facts) <= FACT_OFFSETS, "a peek cannot reach all facts");
+
+#define MEMBER(type, structure, name) (*(type *)((char *)(structure) + stack_settings.name))
+
+static __always_inline __u64 *fact_at(struct walk *walk, __u64 offset)
+{
+    return (__u64 *)opaque((__u64)&walk->facts + masked(offset, FACT_OFFSETS));
+}
+
+/* What cannot be read is 0. */
+VERIFIED_ONCE long read_facts(struct walk *walk, __u32 list)
+{
+    if (!walk)
+        return 0;
+    for (__u64 i = 0; i < LONGEST_PEEK_LIST; i = opaque(i + 1)) {
+        const volatile struct peek *peek = &stack_settings.peeks[masked(list + i, PEEK_CAPACITY - 1)];
+        if (!peek->mask)
+            break;
+        __u64 *fact = fact_at(walk, peek->to);
+        bpf_probe_read_kernel(fact, sizeof *fact, (void *)(*fact_at(walk, peek->from) + peek->member));
+        *fact &= peek->mask;
+    }
+    return 0;
+}
 
 /* Starts work on the current process. False if it has no user address space, or exec has not filled it yet. */
 VERIFIED_ONCE long mapping_enter(struct walk *walk)
@@ -41,117 +62,106 @@ VERIFIED_ONCE long mapping_enter(struct walk *walk)
     void *mm = MEMBER(void *, bpf_get_current_task_btf(), task_mm);
     if (!walk || !mm || !MEMBER(__u64, mm, mm_start_code))
         return false;
-    walk->mm = (__u64)mm;
+    walk->facts.mm = (__u64)mm;
     walk->space = MEMBER(__u64, mm, mm_id);
     walk->generation = stack_mix(walk->space * STACK_SEED, MEMBER(__u32, mm, mm_version));
     walk->cursor.stack_bottom = MEMBER(__u64, mm, mm_start_stack);
     return true;
 }
 
-enum descent {
-    DESCENT_GOES_ON,
-    DESCENT_DONE,
-    DESCENT_FAILED,
-};
-
-VERIFIED_ONCE long maple_pick(struct finder *finder, __u64 address, __u64 pivots)
+/* The slot of a node that covers an address. */
+static __always_inline __u64 maple_pick(struct finder *finder, __u64 address, __u64 pivots)
 {
-    if (!finder)
-        return 0;
-    for (__u64 i = 0; i < MAPLE_PIVOTS; i++) {
+    __u64 i = 0;
+    finder->slot_last = finder->node_last;
+    for (; i < MAPLE_PIVOTS; i = opaque(i + 1)) {
+        if (i == pivots)
+            break;
         __u64 pivot = finder->node[1 + i];
-        /* A node's last slot may leave its pivot out. */
-        if (i == pivots || (i && !pivot))
-            return i;
         if (pivot >= address) {
             finder->slot_last = pivot;
-            return i;
+            break;
         }
+        /* A node's last slot may leave its pivot out. */
+        if (!pivot && i)
+            break;
     }
-    return MAPLE_PIVOTS;
+    return finder->node[masked(1 + pivots + i, MAPLE_NODE_WORDS - 1)];
 }
 
-static __always_inline enum descent maple_descend(struct finder *finder, __u64 address)
+/* Goes down one level; true at a leaf. */
+VERIFIED_ONCE long maple_descend(struct walk *walk, __u64 address)
 {
+    if (!walk)
+        return false;
+    struct finder *finder = &walk->finder;
     __u64 node = finder->entry & ~(__u64)MAPLE_NODE_BITS, type = finder->entry >> 3 & 15;
-    if (!finder->has_leaf) {
-        /* A node that has left the tree is its own parent. */
-        if (bpf_probe_read_kernel(finder->node, sizeof finder->node, (void *)node) ||
-            (finder->node[0] & ~(__u64)MAPLE_NODE_BITS) == node)
-            return DESCENT_FAILED;
+    /* A node that has left the tree is its own parent. */
+    if (!finder->has_leaf && (bpf_probe_read_kernel(finder->node, sizeof finder->node, (void *)node) ||
+                              (finder->node[0] & ~(__u64)MAPLE_NODE_BITS) == node)) {
+        finder->entry = 0;
+        return false;
     }
-    __u64 pivots = type == MAPLE_GAP_NODE ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS;
-    finder->slot_last = finder->node_last;
-    __u64 slot = finder->node[masked(1 + pivots + maple_pick(finder, address, pivots), MAPLE_NODE_WORDS - 1)];
+    __u64 slot = maple_pick(finder, address, type == MAPLE_GAP_NODE ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS);
+    finder->has_leaf = type == MAPLE_LEAF;
     if (type == MAPLE_LEAF) {
-        finder->has_leaf = true;
-        finder->vma = slot;
-        return DESCENT_DONE;
+        walk->facts.vma = slot;
+        return true;
     }
     finder->entry = slot;
     finder->node_last = finder->slot_last;
-    return DESCENT_GOES_ON;
+    return false;
 }
 
-/* Finds the mapping or gap at an address, in the leaf of the last search if `has_leaf` is left set. */
+/*
+ * Finds the mapping or gap at an address, and starts over if the tree changes meanwhile. If `has_leaf` is left set,
+ * it first tries the leaf of the last search, which must have been for a lower address.
+ */
 VERIFIED_ONCE long mapping_seek(struct walk *walk, __u64 address)
 {
     if (!walk)
         return false;
     struct finder *finder = &walk->finder;
-    if (!finder->has_leaf || address > finder->node_last) {
-        finder->has_leaf = false;
-        finder->entry = walk_peek(walk, walk->mm, OFFSET(mm_root));
-        finder->node_last = ~0ULL;
+    struct facts *facts = &walk->facts;
+    if (!finder->has_leaf || address > finder->node_last)
+        finder->entry = 0;
+    for (__u64 visit = 0; visit < MAPLE_VISITS; visit = opaque(visit + 1)) {
+        if (!finder->entry) {
+            read_facts(walk, PEEK_ROOT);
+            finder->entry = facts->root;
+            finder->node_last = ~0ULL;
+            finder->has_leaf = false;
+        }
+        if (!maple_descend(walk, address))
+            continue;
+        read_facts(walk, PEEK_MAPPING);
+        const struct region *region = &facts->found.region;
+        if (!facts->vma || (facts->vma_mm == facts->mm && address - region->start < region->end - region->start))
+            return true;
+        finder->entry = 0;
     }
-    enum descent descent = DESCENT_GOES_ON;
-#pragma nounroll
-    for (int level = 0; level < MAPLE_HEIGHT && descent == DESCENT_GOES_ON; level++)
-        descent = maple_descend(finder, address);
-    if (descent != DESCENT_DONE)
-        return false;
-    finder->flags = finder->vma ? walk_peek(walk, finder->vma, OFFSET(vma_flags)) : 0;
-    return true;
-}
-
-static __always_inline __u64 inode_time(struct walk *walk, __u64 inode, __u32 seconds, __u32 nanoseconds)
-{
-    __u64 time = walk_peek(walk, inode, seconds) << 30;
-    return time | (walk_peek(walk, inode, nanoseconds) & NANOSECOND_BITS);
+    return false;
 }
 
 /* Fills in the identity of the mapping's file; false if it has none. */
-VERIFIED_ONCE long mapping_identify(struct walk *walk)
+static __always_inline bool identify(struct walk *walk)
 {
-    if (!walk)
-        return false;
-    struct file_record *record = &walk->finder.file;
-    struct file_identity *identity = &record->identity;
-    __u64 file = walk_peek(walk, walk->finder.vma, OFFSET(vma_file));
-    record->is_vdso = !file;
-    if (!file) {
-        if (walk->finder.found.region.start != walk_peek(walk, walk->mm, OFFSET(mm_vdso)))
-            return false;
-        __u64 image = walk_peek(walk, walk->mm, OFFSET(mm_vdso_image));
-        *identity = (struct file_identity){.inode = walk_peek(walk, image, OFFSET(vdso_data))};
-        identity->size = walk_peek(walk, image, OFFSET(vdso_size));
+    struct facts *facts = &walk->facts;
+    read_facts(walk, PEEK_FILE);
+    facts->file.is_vdso = !facts->vma_file;
+    if (facts->vma_file)
         return true;
-    }
-    __u64 inode = walk_peek(walk, file, OFFSET(file_inode));
-    identity->inode = walk_peek(walk, inode, OFFSET(inode_number));
-    identity->device = walk_peek(walk, walk_peek(walk, inode, OFFSET(inode_device)), OFFSET(device_number));
-    identity->generation = walk_peek(walk, inode, OFFSET(inode_generation));
-    identity->size = walk_peek(walk, inode, OFFSET(inode_size));
-    identity->modified = inode_time(walk, inode, OFFSET(inode_modified), OFFSET(inode_modified_ns));
-    identity->changed = inode_time(walk, inode, OFFSET(inode_changed), OFFSET(inode_changed_ns));
-    return true;
+    facts->page_offset = 0;
+    read_facts(walk, PEEK_VDSO);
+    return facts->found.region.start == facts->vdso;
 }
 
 /* The number of the file just identified, or 0. User space hears of each new one before any stack can hold it. */
 static __always_inline __u64 file_number(struct walk *walk)
 {
-    struct file_record *record = &walk->finder.file;
-    struct file_identity key = record->identity;
+    struct file_record *record = &walk->facts.file;
+    struct file_identity key;
+    bpf_probe_read_kernel(&key, sizeof key, &record->identity);
     const __u32 *known = bpf_map_lookup_elem(&stack_files, &key);
     if (known)
         return *known;
@@ -159,73 +169,33 @@ static __always_inline __u64 file_number(struct walk *walk)
     if (number >= FILE_NUMBER_LIMIT)
         return 0;
     record->number = number;
-    record->start = walk->finder.found.region.start;
-    record->end = walk->finder.found.region.end;
+    record->start = walk->facts.found.region.start;
+    record->end = walk->facts.found.region.end;
+    record->thread = kernel_tid();
     record->user = bpf_get_current_uid_gid();
-    __u64 dentry = walk_peek(walk, walk_peek(walk, walk->finder.vma, OFFSET(vma_file)), OFFSET(file_dentry));
-    bpf_probe_read_kernel_str(record->name, sizeof record->name, (void *)walk_peek(walk, dentry, OFFSET(dentry_name)));
+    bpf_probe_read_kernel_str(record->name, sizeof record->name, (void *)walk->facts.name);
     if (!walk_send(walk, &record->record, RECORD_FILE, sizeof *record, BPF_RB_FORCE_WAKEUP))
         return 0;
     bpf_map_update_elem(&stack_files, &key, &number, BPF_NOEXIST);
     return number;
 }
 
-/* Fills in the region of the mapping that was found, whose bounds are known. The caller sets `file.thread`. */
+/* Fills in the origin of the region that was found. */
 VERIFIED_ONCE long mapping_describe(struct walk *walk)
 {
     if (!walk)
         return false;
-    struct finder *finder = &walk->finder;
-    struct region *region = &finder->found.region;
+    struct region *region = &walk->facts.found.region;
     region->origin = PLACE_ANONYMOUS;
     /* Loaders map files privately. Shared code belongs to a JIT that writes it through a second mapping. */
-    if (finder->flags & VM_MAYSHARE || !mapping_identify(walk))
+    if (walk->facts.flags & VM_MAYSHARE || !identify(walk))
         return true;
-    __u64 offset = finder->file.is_vdso ? 0 : walk_peek(walk, finder->vma, OFFSET(vma_page_offset)) * STACK_PAGE;
+    __u64 offset = walk->facts.page_offset * STACK_PAGE;
     if ((offset | (offset + region->end - region->start)) >> (PLACE_FILE_SHIFT - 1))
         return true;
     __u64 number = file_number(walk);
     region->origin = (number << PLACE_FILE_SHIFT) + 2 * (offset - region->start);
-    return number != 0;
-}
-
-/* Finds the mapping that holds an address, and its bounds. Tries again if the tree changes meanwhile. */
-static __always_inline bool find(struct walk *walk, __u64 address)
-{
-    struct finder *finder = &walk->finder;
-    struct region *region = &finder->found.region;
-#pragma nounroll
-    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        finder->has_leaf = false;
-        if (!mapping_seek(walk, address))
-            continue;
-        mapping_read_bounds(walk);
-        if (address >= region->start && address < region->end)
-            return true;
-    }
-    return false;
-}
-
-VERIFIED_ONCE long mapping_find(struct walk *walk, __u64 address)
-{
-    return walk && find(walk, address);
-}
-
-/* The origin of the cached region that holds an address, or 1. Only code is cached. */
-VERIFIED_ONCE long mapping_cached_origin(struct walk *walk, __u64 address)
-{
-    if (!walk)
-        return 1;
-    if (walk->regions_generation != walk->generation) {
-        walk->regions_generation = walk->generation;
-        for (int i = 0; i < CACHED_REGIONS; i++)
-            walk->regions[i].end = 0;
-        return 1;
-    }
-    for (int i = 0; i < CACHED_REGIONS; i++)
-        if (address < walk->regions[i].end && address >= walk->regions[i].start)
-            return walk->regions[i].origin;
-    return 1;
+    return number;
 }
 
 /* The place of an address in code, or 0. */
@@ -233,15 +203,16 @@ VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
 {
     if (!walk)
         return 0;
-    __u64 origin = mapping_cached_origin(walk, address);
-    if (origin != 1)
-        return origin + 2 * address;
-    struct finder *finder = &walk->finder;
-    finder->file.thread = kernel_tid();
-    if (!find(walk, address) || !mapping_is_code(finder) || !mapping_describe(walk))
+    if (walk->regions_generation != walk->generation)
+        walk->region_count = 0;
+    walk->regions_generation = walk->generation;
+    for (__u64 i = 0; i < CACHED_REGIONS && i < walk->region_count; i = opaque(i + 1))
+        if (address - walk->regions[i].start < walk->regions[i].end - walk->regions[i].start)
+            return walk->regions[i].origin + 2 * address;
+    if (!mapping_find(walk, address) || !mapping_is_code(&walk->facts) || !mapping_describe(walk))
         return 0;
-    walk->regions[masked(walk->region_count++, CACHED_REGIONS - 1)] = finder->found.region;
-    return finder->found.region.origin + 2 * address;
+    walk->regions[masked(walk->region_count++, CACHED_REGIONS - 1)] = walk->facts.found.region;
+    return walk->facts.found.region.origin + 2 * address;
 }
 
 /*
@@ -258,9 +229,7 @@ VERIFIED_PER_CALL long stack_inspect(__u64 *arguments)
         return false;
     if (size)
         return !bpf_probe_read_kernel(inspection->vdso, size, (void *)address);
-    walk->mm = walk_peek(walk, bpf_get_current_task(), OFFSET(task_mm));
-    if (!mapping_find(walk, address) || !mapping_identify(walk))
+    if (!mapping_enter(walk) || !mapping_find(walk, address) || !identify(walk))
         return false;
-    inspection->identity = walk->finder.file.identity;
-    return true;
+    return !bpf_probe_read_kernel(&inspection->identity, sizeof inspection->identity, &walk->facts.file.identity);
 }

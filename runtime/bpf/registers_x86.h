@@ -28,7 +28,7 @@ enum {
     SIGNAL_SP_OFFSET = 160, /* in a 64-bit ucontext */
     CALL_CLONE = 56,
     CALL_EXECVE = 59,
-    CALL_EXECVEAT = 322,
+    CALL_EXECVE_32 = 11,
     CALL_CLONE3 = 435,
 };
 

@@ -17,20 +17,21 @@ struct finder {
     __u64 slot_last; /* likewise for the mapping or gap that was found */
     __u64 has_leaf;  /* `node` holds it already */
     __u64 node[MAPLE_NODE_WORDS];
-    __u64 vma, flags;
-    struct region_record found;
-    struct file_record file;
 };
 
 /* All that a frame needs, by its pc. */
 struct cached_frame {
     __u64 tag, place;
     union rule rule;
-    __u64 shortcut;
+    /* The same rule for quick_frames, in bytes: from its register up to the return address, and from there down. */
+    __u32 size;
+    __u8 bp_below, bx_below; /* 0 if it is not saved */
+    __u8 shortcut, kind;
 };
 
 struct walk {
-    __u64 mm, space;
+    struct facts facts;
+    __u64 space;
     __u64 generation; /* stands for the address space and the state of its mappings */
     __u64 hash, all_places;
     __u64 window_start, window_words; /* a whole word can be read at the first `window_words` addresses */
@@ -46,9 +47,8 @@ struct walk {
         };
     };
     struct finder finder;
-    struct return_record probed;
     struct memory_record memory;
-    char window[STACK_PAGE + 8];
+    __u64 window[STACK_PAGE / 8 + 1];
     struct stack_record stack;
     struct captured_frame frames[FRAME_CAPACITY];
     struct cached_frame cache[CACHED_FRAMES] __attribute__((aligned(64)));
@@ -99,13 +99,6 @@ static __always_inline bool walk_send(struct walk *walk, struct record *record, 
     return !bpf_ringbuf_output(&stack_ring, record, size, flags);
 }
 
-/* A word of a kernel structure, or 0. */
-static __always_inline __u64 walk_peek(struct walk *walk, __u64 structure, __u32 offset)
-{
-    bpf_probe_read_kernel(&walk->scratch, sizeof walk->scratch, (void *)(structure + offset));
-    return walk->scratch;
-}
-
 static __always_inline long no_stack(struct text *result)
 {
     result->length = 0;
@@ -119,25 +112,22 @@ long kernel_tid(void);
 long stack_publish(struct walk *walk, struct text *result);
 
 /* mapping.bpf.c */
+long read_facts(struct walk *walk, __u32 list);
 long mapping_enter(struct walk *walk);
 long mapping_seek(struct walk *walk, __u64 address);
 long mapping_describe(struct walk *walk);
-long mapping_find(struct walk *walk, __u64 address);
 long mapping_place(struct walk *walk, __u64 address);
 
-static __always_inline bool mapping_is_code(const struct finder *finder)
+/* Whether an address is mapped. */
+static __always_inline bool mapping_find(struct walk *walk, __u64 address)
 {
-    return finder->flags & 0x4; /* VM_EXEC */
+    walk->finder.has_leaf = false;
+    return mapping_seek(walk, address) && walk->facts.vma;
 }
 
-/* They are empty if the mapping has gone to another process. */
-static __always_inline void mapping_read_bounds(struct walk *walk)
+static __always_inline bool mapping_is_code(const struct facts *facts)
 {
-    struct finder *finder = &walk->finder;
-    finder->found.region.start = walk_peek(walk, finder->vma, stack_settings.vma_start);
-    finder->found.region.end = walk_peek(walk, finder->vma, stack_settings.vma_end);
-    if (walk_peek(walk, finder->vma, stack_settings.vma_mm) != walk->mm)
-        finder->found.region.end = 0;
+    return facts->flags & 0x4; /* VM_EXEC */
 }
 
 /* unwind_copy.bpf.c */

@@ -3,19 +3,6 @@
 
 #include "runtime/bpf/unwind.h"
 
-/* Constants of a run: limits, and the offsets of members of the kernel's structures. */
-struct stack_settings {
-    __u32 max_frames, max_kernel_frames;
-    __u32 inspection_slot; /* the scratch memory of stack_inspect */
-    __u32 task_mm, task_leader, task_start_time, task_probes;
-    __u32 mm_root, mm_id, mm_version, mm_start_code, mm_start_stack, mm_vdso, mm_vdso_image;
-    __u32 vma_start, vma_end, vma_mm, vma_flags, vma_page_offset, vma_file;
-    __u32 file_inode, file_dentry, dentry_name, device_number, vdso_data, vdso_size;
-    __u32 inode_device, inode_number, inode_generation, inode_size;
-    __u32 inode_modified, inode_modified_ns, inode_changed, inode_changed_ns;
-    __u32 probes_returns, probes_active, probes_address, probes_slot, return_stack, return_address, return_next;
-};
-
 enum {
     STACK_RING_BYTES = 8 << 20,
     VDSO_CAPACITY = 16384,
@@ -31,9 +18,9 @@ static inline __u64 time_bucket(__u64 time)
 /* One version of a file, as the kernel sees it. stat() tells a different story on overlayfs. */
 struct file_identity {
     __u64 inode; /* for a vDSO, the address of its image in the kernel */
-    __u32 device, generation;
-    __u64 size, modified;
-    __u64 changed; /* last, since a rename or a link alters it too */
+    __u64 device, generation;
+    __u64 size, modified, modified_ns;
+    __u64 changed, changed_ns; /* last, since a rename or a link alters them too */
 };
 
 enum stack_counter {
@@ -116,6 +103,48 @@ struct memory_record {
     __u64 address;
 };
 
+/* What has been read from the kernel's structures. Most are the addresses of further structures. */
+struct facts {
+    __u64 task, leader, started, mm, root, vdso, vdso_image;
+    __u64 vma, flags, vma_mm, page_offset, vma_file, inode, super_block, dentry, name;
+    __u64 probes, probe_active, probe_address, probe_slot, next_return;
+    struct region_record found;
+    struct file_record file;
+    struct return_record probed;
+};
+
+/*
+ * Reads a member into a fact, from the structure whose address is in another. Tables of these take the place of
+ * code, which the verifier would have to go through at each start. A mask of 0 ends a list.
+ */
+struct peek {
+    __u64 mask;
+    __u32 member;
+    __u16 from, to; /* offsets in struct facts */
+};
+
+/* Where each list starts. */
+enum peek_list {
+    PEEK_ROOT = 0,
+    PEEK_MAPPING = 2,
+    PEEK_FILE = 8,
+    PEEK_VDSO = 24,
+    PEEK_TASK = 29,
+    PEEK_PROBES = 32,
+    PEEK_RETURN = 38,
+    LONGEST_PEEK_LIST = 16,
+    PEEK_CAPACITY = 64,
+};
+
+/* Constants of a run. */
+struct stack_settings {
+    __u32 max_frames, max_kernel_frames;
+    __u32 inspection_slot; /* the scratch memory of stack_inspect */
+    /* The offsets of the members that every stack needs. */
+    __u32 task_mm, mm_id, mm_version, mm_start_code, mm_start_stack;
+    struct peek peeks[PEEK_CAPACITY];
+};
+
 /* The answer of stack_inspect. */
 struct inspection {
     struct file_identity identity;
@@ -128,8 +157,7 @@ struct inspection {
 static inline __u64 stack_mix(__u64 hash, __u64 value)
 {
     hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-    hash = (hash ^ hash >> 32) * 0xd6e8feb86659fd93ULL;
-    return hash ^ hash >> 29;
+    return hash ^ hash >> 32;
 }
 
 /* Odd. Provisional ids are even. */

@@ -27,14 +27,15 @@ struct {
     __type(value, __u32);
 } stack_spaces SEC(".maps");
 
+/* The register that a quick frame is found by. */
 enum shortcut {
     SHORTCUT_NONE,
-    SHORTCUT_BY_SP,
-    SHORTCUT_BY_BP,
+    SHORTCUT_BY_SP = REGISTER_SP,
+    SHORTCUT_BY_BP = REGISTER_BP,
 };
 
 enum {
-    QUICK_FRAMES = 4,
+    QUICK_FRAMES = 12,
 };
 
 /* From a little below the address, where saved registers are, to the end of its page. */
@@ -56,7 +57,7 @@ VERIFIED_ONCE long walk_fill_window(struct walk *walk, __u64 address)
 
 static __always_inline __u64 window_word(const struct walk *walk, __u64 index)
 {
-    return *(const __u64 *)&walk->window[masked(index, STACK_PAGE - 1)];
+    return *(const __u64 *)opaque((__u64)walk->window + masked(index, STACK_PAGE - 1));
 }
 
 VERIFIED_ONCE long walk_read(struct walk *walk, __u64 address)
@@ -87,8 +88,10 @@ VERIFIED_ONCE long table_search_node(__u32 file, __u32 index, __u32 offset)
     return node ? table_node_rule(node, offset).bits : rule_of_kind(RULE_PENDING).bits;
 }
 
-VERIFIED_ONCE long walk_table_rule(struct walk *walk __attribute__((unused)), __u64 place)
+VERIFIED_ONCE long walk_table_rule(struct walk *walk, __u64 place)
 {
+    if (!walk)
+        return 0;
     __u64 offset = place_offset(place);
     union rule rule = rule_of_kind(offset < ~0U ? RULE_BRANCH : RULE_NONE);
     for (int level = 0; level < TABLE_LEVELS && rule.kind == RULE_BRANCH; level++)
@@ -107,96 +110,88 @@ static __always_inline struct cached_frame *cache_pair(struct walk *walk, __u64 
     return &walk->cache[masked(key ^ key >> 9, CACHED_FRAMES - 2)];
 }
 
-static __always_inline void add_frame(struct walk *walk, __u64 index, __u64 address, __u64 place)
+static __always_inline void add_frame(struct walk *walk, __u64 address, __u64 place)
 {
-    walk->frames[masked(index, FRAME_CAPACITY - 1)] = (struct captured_frame){address, place};
-    walk->stack.frame_count = index + 1;
+    walk->frames[masked(walk->stack.frame_count++, FRAME_CAPACITY - 1)] = (struct captured_frame){address, place};
     walk->hash = stack_mix(walk->hash, place);
     walk->all_places |= place;
 }
 
-/* What step_apply_rule does for the common rules, while cache and window have all that is needed. */
-static __always_inline bool quick_frame(struct walk *walk, __u64 *key, __u64 *sp)
+/* What step_apply_rule does for the common rules, while the cache and the window have all that is needed. */
+static __always_inline bool quick_frame(struct walk *walk, struct captured_frame *frame, __u64 *key, __u64 *sp)
 {
     struct cursor *cursor = &walk->cursor;
     const struct cached_frame *entry = cache_pair(walk, *key);
     __u64 tag = *key ^ walk->generation;
     if (entry->tag != tag && (++entry)->tag != tag)
         return false;
-    __u64 base = *sp, count = walk->stack.frame_count;
+    __u64 at = *sp;
     if (entry->shortcut != SHORTCUT_BY_SP) {
-        base = cursor->bp;
-        if (entry->shortcut != SHORTCUT_BY_BP || base < *sp)
+        if (entry->shortcut != SHORTCUT_BY_BP || cursor->bp < at)
             return false;
+        at = cursor->bp;
+        walk->all_places |= entry->place;
     }
-    __u64 cfa = base + entry->rule.offset, index = cfa - 8 - walk->window_start;
-    if (index >= walk->window_words || count >= stack_settings.max_frames)
+    at += entry->size;
+    __u64 index = at - walk->window_start;
+    if (index >= walk->window_words)
         return false;
-    if (entry->rule.bp != SAVED_NOWHERE) {
-        __u64 saved = index + 8 + entry->rule.bp * 4LL;
-        if (saved >= walk->window_words)
+    if (entry->bp_below) {
+        if (index < entry->bp_below)
             return false;
-        cursor->bp = window_word(walk, saved);
+        cursor->bp = window_word(walk, index - entry->bp_below);
     }
-    if (entry->rule.bx != SAVED_NOWHERE)
-        cursor->bx_at = cfa + entry->rule.bx * 4LL;
-    cursor->last_kind = entry->rule.kind;
-    add_frame(walk, count, *key >> 1, entry->place);
+    if (entry->bx_below)
+        cursor->bx_at = at - entry->bx_below;
+    cursor->last_kind = entry->kind;
+    *frame = (struct captured_frame){*key >> 1, entry->place};
     *key = 2 * window_word(walk, index) + 1;
-    *sp = cfa;
+    *sp = at + 8;
+    walk->hash = stack_mix(walk->hash, frame->place);
     return true;
 }
 
 /* False if the next frame needs the general step. */
 VERIFIED_ONCE long quick_frames(struct walk *walk)
 {
-    if (!walk)
+    if (!walk || walk->stack.frame_count + QUICK_FRAMES > stack_settings.max_frames)
         return false;
     struct cursor *cursor = &walk->cursor;
-    __u64 key = cache_key(cursor), sp = cursor->sp;
-    bool all_done = true;
-#pragma unroll
-    for (int i = 0; i < QUICK_FRAMES; i++) {
-        if (!quick_frame(walk, &key, &sp)) {
-            all_done = false;
-            break;
-        }
-    }
-    if (sp != cursor->sp) {
-        cursor->pc = key >> 1;
-        cursor->sp = sp;
-        cursor->is_return = true;
-        cursor->has_registers = false;
-    }
-    return all_done;
-}
-
-static __always_inline enum shortcut shortcut_for(const struct cursor *cursor, union rule rule)
-{
-    if (cursor->word != 8 || (rule.kind != RULE_PLAIN && rule.kind != RULE_FRAME_POINTER) || rule.saves_by_bp ||
-        rule.offset <= 0 || rule.bp == SAVED_LOST || rule.bx == SAVED_LOST)
-        return SHORTCUT_NONE;
-    if (rule.base == REGISTER_SP)
-        return SHORTCUT_BY_SP;
-    return rule.base == REGISTER_BP ? SHORTCUT_BY_BP : SHORTCUT_NONE;
-}
-
-/* Fills in an entry whose place is known. False if the file's table is not here yet. */
-VERIFIED_ONCE long find_rule(struct walk *walk, struct cached_frame *entry)
-{
-    if (!walk || !entry)
+    struct captured_frame *frames = &walk->frames[masked(walk->stack.frame_count, FRAME_CAPACITY - 1)];
+    __u64 key = cache_key(cursor), sp = cursor->sp, count = 0;
+#pragma nounroll
+    while (count < QUICK_FRAMES && quick_frame(walk, &frames[count], &key, &sp))
+        count++;
+    if (!count)
         return false;
-    union rule rule = rule_of_kind(RULE_NONE);
-    if (!(entry->place & PLACE_ANONYMOUS))
-        rule = step_find_rule(walk, &entry->place);
-    entry->rule = rule;
-    return rule.kind != RULE_PENDING;
+    walk->stack.frame_count += count;
+    cursor->pc = key >> 1;
+    cursor->sp = sp;
+    cursor->is_return = true;
+    cursor->has_registers = false;
+    return count == QUICK_FRAMES;
+}
+
+/* How many bytes below the return address a register is saved; over 255 if that is of no use. */
+static __always_inline __u32 distance_below(__s8 saved)
+{
+    return saved == SAVED_NOWHERE ? 0 : -4 * saved - 8;
 }
 
 VERIFIED_ONCE long choose_shortcut(struct walk *walk, struct cached_frame *entry)
 {
-    if (walk && entry)
-        entry->shortcut = shortcut_for(&walk->cursor, entry->rule);
+    if (!walk || !entry)
+        return 0;
+    union rule rule = entry->rule;
+    __u32 bp_below = distance_below(rule.bp), bx_below = distance_below(rule.bx);
+    entry->size = rule.offset - 8;
+    entry->bp_below = bp_below;
+    entry->bx_below = bx_below;
+    entry->kind = rule.kind;
+    entry->shortcut = SHORTCUT_NONE;
+    if (walk->cursor.word == 8 && (rule.kind == RULE_PLAIN || rule.kind == RULE_FRAME_POINTER) && !rule.saves_by_bp &&
+        rule.offset >= 8 && (bp_below | bx_below) <= 255)
+        entry->shortcut = rule.base;
     return 0;
 }
 
@@ -220,7 +215,7 @@ static __always_inline enum walk_end general_frame(struct walk *walk, struct cac
 {
     if (walk->stack.frame_count >= stack_settings.max_frames)
         return WALK_TOO_DEEP;
-    add_frame(walk, walk->stack.frame_count, walk->cursor.pc, entry->place);
+    add_frame(walk, walk->cursor.pc, entry->place);
     union rule rule = entry->rule;
     if (rule.kind <= RULE_FRAME_POINTER) {
         rule.bits = guess_rule(walk, rule.kind == RULE_STUB);
@@ -237,7 +232,7 @@ static __always_inline enum walk_end general_frame(struct walk *walk, struct cac
     return apply_rule(walk, rule.bits, base, rule.kind == RULE_LINKED ? register_value(walk, rule.link) : 0);
 }
 
-/* Brings the cursor's frame into the first entry of its pair, unless a probe had hidden the real pc. */
+/* Brings the cursor's frame into its pair of entries, unless a probe had hidden the real pc. */
 static __always_inline enum walk_end learn_frame(struct walk *walk, struct cached_frame *pair)
 {
     struct cursor *cursor = &walk->cursor;
@@ -248,19 +243,19 @@ static __always_inline enum walk_end learn_frame(struct walk *walk, struct cache
         return WALK_GOES_ON;
     place = place_after(place, cursor->is_return);
     /* A rule outlives a change of the mappings. */
-    if (pair->place != place || place & PLACE_ANONYMOUS || !pair->tag) {
-        struct cached_frame other = pair[1];
+    struct cached_frame *entry = pair + 1;
+    if (entry->place != place)
+        entry = pair;
+    if (entry->place != place) {
+        union rule rule = place & PLACE_ANONYMOUS ? rule_of_kind(RULE_NONE) : step_find_rule(walk, &place);
+        if (rule.kind == RULE_PENDING)
+            return WALK_NO_TABLE;
         pair[1] = pair[0];
-        pair[0] = other;
-        if (pair->place != place || place & PLACE_ANONYMOUS || !pair->tag) {
-            pair->tag = 0;
-            pair->place = place;
-            if (!find_rule(walk, pair))
-                return WALK_NO_TABLE;
-        }
+        entry->place = place;
+        entry->rule = rule;
+        choose_shortcut(walk, entry);
     }
-    choose_shortcut(walk, pair);
-    pair->tag = cache_key(cursor) ^ walk->generation;
+    entry->tag = cache_key(cursor) ^ walk->generation;
     return WALK_GOES_ON;
 }
 
@@ -270,12 +265,8 @@ static long take_frames(__u64 round __attribute__((unused)), struct walk **conte
     if (quick_frames(walk))
         return 0;
     __u64 key = cache_key(&walk->cursor), tag = key ^ walk->generation;
-    struct cached_frame *entry = cache_pair(walk, key);
-    enum walk_end end;
-    if (entry[0].tag == tag || entry[1].tag == tag)
-        end = general_frame(walk, entry + masked(entry->tag != tag, 1));
-    else
-        end = learn_frame(walk, entry);
+    struct cached_frame *pair = cache_pair(walk, key), *entry = pair[1].tag == tag ? pair + 1 : pair;
+    enum walk_end end = entry->tag == tag ? general_frame(walk, entry) : learn_frame(walk, pair);
     walk->stack.end = end;
     return end != WALK_GOES_ON;
 }
@@ -369,10 +360,10 @@ VERIFIED_ONCE long take_one_frame(struct walk *walk, __u64 address, __u32 kind)
     if (!walk)
         return 0;
     clear_frames(walk, kind);
-    __u64 place = walk->mm ? mapping_place(walk, address) : 0;
-    if (!place && walk->mm && mapping_find(walk, address) && mapping_describe(walk))
-        place = walk->finder.found.region.origin + 2 * address;
-    add_frame(walk, 0, address, place);
+    __u64 place = walk->facts.mm ? mapping_place(walk, address) : 0;
+    if (!place && walk->facts.mm && mapping_find(walk, address) && mapping_describe(walk))
+        place = walk->facts.found.region.origin + 2 * address;
+    add_frame(walk, address, place);
     if (place & PLACE_ANONYMOUS && date_stack(walk) == SPACE_UNKNOWN)
         unwind_send_state(walk);
     if (!place || kind == RECORD_SIGHTING)
@@ -387,7 +378,7 @@ VERIFIED_ONCE long kernel_user_frame(struct hit *hit, struct text *result, __u64
     if (!walk)
         return 0;
     if (!mapping_enter(walk))
-        walk->mm = 0;
+        walk->facts.mm = 0;
     take_one_frame(walk, address, RECORD_USER_STACK);
     return stack_publish(walk, result);
 }

@@ -98,15 +98,21 @@ struct table_node {
     union rule rules[NODE_ROWS];
 };
 
+/* Keeps the compiler from unrolling a loop, and from rewriting arithmetic in forms that the verifier finds hard. */
+static inline __u64 opaque(__u64 value)
+{
+    __asm__("" : "+r"(value));
+    return value;
+}
+
 /* That of the last row that does not start after the offset. */
 static inline union rule table_node_rule(const struct table_node *node, __u32 offset)
 {
     __u64 row = 0;
     for (int bit = NODE_ROW_BITS - 1; bit >= 0; bit--) {
         /* Without a branch, which the processor would mispredict and the verifier would follow both ways. */
-        __u64 distance = node->offsets[row + (1 << bit)] - ((__u64)offset + 1);
-        __asm__("" : "+r"(distance));
-        row += distance >> 63 << bit;
+        __u64 distance = opaque(node->offsets[row + (1 << bit)] - ((__u64)offset + 1));
+        row += opaque(distance >> 63 << bit);
     }
     return node->rules[row];
 }

@@ -10,20 +10,17 @@ enum {
     SHORT_COPY_BYTES = 32 << 10,
 };
 
-/* The task's uprobe state, or 0. */
-static __always_inline __u64 task_probes(struct walk *walk)
+static __always_inline void read_task_facts(struct walk *walk, enum peek_list list)
 {
-    return stack_settings.task_probes == ~0U ? 0 : walk_peek(walk, bpf_get_current_task(), stack_settings.task_probes);
+    walk->facts.task = bpf_get_current_task();
+    read_facts(walk, list);
 }
 
 static __always_inline bool next_return(struct walk *walk)
 {
-    __u64 instance = walk->next_address;
-    if (!instance)
+    if (!walk->facts.next_return)
         return false;
-    walk->probed.at = walk_peek(walk, instance, stack_settings.return_stack);
-    walk->probed.address = walk_peek(walk, instance, stack_settings.return_address);
-    walk->next_address = walk_peek(walk, instance, stack_settings.return_next);
+    read_facts(walk, PEEK_RETURN);
     return true;
 }
 
@@ -32,29 +29,26 @@ static long match_return(__u64 round __attribute__((unused)), struct walk **cont
     struct walk *walk = *context;
     if (!next_return(walk))
         return 1;
-    if (walk->probed.at != walk->cursor.sp - walk->cursor.word)
+    if (walk->facts.probed.at != walk->cursor.sp - walk->cursor.word)
         return 0;
-    walk->cursor.pc = walk->probed.address;
+    walk->cursor.pc = walk->facts.probed.address;
     return 1;
 }
 
 /* If the pc is in the return trampoline, or in the copy of a probed instruction, puts back the real one. */
 VERIFIED_ONCE long unwind_real_pc(struct walk *walk)
 {
-    __u64 probes = walk ? task_probes(walk) : 0;
-    if (!probes)
+    if (!walk)
         return false;
+    struct walk *context = walk;
     struct cursor *cursor = &walk->cursor;
+    const struct facts *facts = &walk->facts;
     __u64 pc = cursor->pc;
-    if (cursor->has_registers) {
-        __u64 progress = pc - walk_peek(walk, probes, stack_settings.probes_slot);
-        if (progress < PROBE_SLOT_BYTES && walk_peek(walk, probes, stack_settings.probes_active))
-            cursor->pc = walk_peek(walk, probes, stack_settings.probes_address) + progress;
-    } else if (pc % STACK_PAGE == 0) {
-        struct walk *context = walk;
-        walk->next_address = walk_peek(walk, probes, stack_settings.probes_returns);
-        bpf_loop(MOST_RETURNS, match_return, &context, 0);
-    }
+    read_task_facts(walk, PEEK_PROBES);
+    if (!cursor->has_registers)
+        bpf_loop(pc % STACK_PAGE ? 0 : MOST_RETURNS, match_return, &context, 0);
+    else if (facts->probe_active && pc - facts->probe_slot < PROBE_SLOT_BYTES)
+        cursor->pc += facts->probe_address - facts->probe_slot;
     return cursor->pc != pc;
 }
 
@@ -62,24 +56,18 @@ static long send_return(__u64 round __attribute__((unused)), struct walk **conte
 {
     struct walk *walk = *context;
     return !next_return(walk) ||
-           !walk_send(walk, &walk->probed.record, RECORD_RETURN, sizeof walk->probed, BPF_RB_NO_WAKEUP);
+           !walk_send(walk, &walk->facts.probed.record, RECORD_RETURN, sizeof walk->facts.probed, BPF_RB_NO_WAKEUP);
 }
 
 static long send_region(__u64 round __attribute__((unused)), struct walk **context)
 {
     struct walk *walk = *context;
-    struct finder *finder = &walk->finder;
-    if (!mapping_seek(walk, walk->next_address)) {
+    struct region_record *found = &walk->facts.found;
+    if (!mapping_seek(walk, walk->next_address) ||
+        (mapping_is_code(&walk->facts) &&
+         !(mapping_describe(walk) && walk_send(walk, &found->record, RECORD_REGION, sizeof *found, BPF_RB_NO_WAKEUP))))
         walk->sent_generation = 0;
-        return 0;
-    }
-    walk->next_address = finder->slot_last + 1;
-    if (mapping_is_code(finder)) {
-        mapping_read_bounds(walk);
-        if (!mapping_describe(walk) ||
-            !walk_send(walk, &finder->found.record, RECORD_REGION, sizeof finder->found, BPF_RB_NO_WAKEUP))
-            walk->sent_generation = 0;
-    }
+    walk->next_address = walk->finder.slot_last + 1;
     return !walk->next_address;
 }
 
@@ -101,10 +89,10 @@ static long send_page(__u64 round __attribute__((unused)), struct walk **context
 static __always_inline bool send_state(struct walk *walk, bool has_new_regions)
 {
     struct state_record *state = &walk->state;
-    __u64 leader = walk_peek(walk, bpf_get_current_task(), stack_settings.task_leader);
+    read_task_facts(walk, PEEK_TASK);
     state->space = walk->space;
     state->time = bpf_ktime_get_ns();
-    state->started = walk_peek(walk, leader, stack_settings.task_start_time);
+    state->started = walk->facts.started;
     state->process = kernel_pid();
     state->thread = kernel_tid();
     state->user = bpf_get_current_uid_gid();
@@ -125,7 +113,7 @@ static __always_inline void choose_pages(struct walk *walk, __u64 most)
     const struct cursor *cursor = &walk->cursor;
     __u64 size = cursor->stack_bottom - cursor->sp;
     if (size > most)
-        size = mapping_find(walk, cursor->sp) ? walk->finder.found.region.end - cursor->sp : most;
+        size = mapping_find(walk, cursor->sp) ? walk->facts.found.region.end - cursor->sp : most;
     /* An epilogue leaves saved registers below the stack pointer. */
     walk->next_address = (cursor->sp - RED_ZONE) & ~7ULL;
     walk->last_address = cursor->sp + (size < most ? size : most);
@@ -144,13 +132,11 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
         return false;
     if (has_new_regions) {
         walk->sent_generation = walk->generation;
-        walk->finder.file.thread = walk->state.thread;
         walk->finder.has_leaf = false;
         walk->next_address = 0;
         bpf_loop(MOST_MAPPINGS, send_region, &context, 0);
     }
-    __u64 probes = task_probes(walk);
-    walk->next_address = probes ? walk_peek(walk, probes, stack_settings.probes_returns) : 0;
+    read_facts(walk, PEEK_PROBES);
     bpf_loop(MOST_RETURNS, send_return, &context, 0);
     choose_pages(walk, waiting < STACK_RING_BYTES / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
     bpf_loop(COPY_BYTES / STACK_PAGE + 2, send_page, &context, 0);

@@ -30,7 +30,8 @@ STEP void cursor_start(struct cursor *cursor)
 
 STEP bool cursor_in_exec(const struct cursor *cursor)
 {
-    return cursor->registers[SAVED_CALL] == CALL_EXECVE || cursor->registers[SAVED_CALL] == CALL_EXECVEAT;
+    /* The kernel changes the call's number to suit the new program. */
+    return cursor->registers[SAVED_CALL] == CALL_EXECVE || cursor->registers[SAVED_CALL] == CALL_EXECVE_32;
 }
 
 /* A thread that has not left clone() yet, on a stack with nothing on it. */

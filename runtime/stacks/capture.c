@@ -45,6 +45,9 @@ struct capture {
     struct ring ring;
     int epoll, stop, inspector;
     GThread *thread;
+    GCond became_ready;
+    bool is_ready;
+    GError *failure;
     /* The rest is for user stacks. */
     struct directories directories;
     struct files *files;
@@ -76,6 +79,7 @@ struct capture *capture_create(struct stacks *stacks, struct runtime_object *obj
     struct capture *capture = g_new0(struct capture, 1);
     capture->raw = stacks_raw(stacks);
     capture->object = object;
+    g_cond_init(&capture->became_ready);
     capture->options = *options;
     capture->options.max_frames = settings.max_frames;
     capture->epoll = capture->stop = capture->inspector = -1;
@@ -209,23 +213,6 @@ static void ask_for_precedence(void)
     syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-static void *serve(void *context)
-{
-    struct capture *capture = context;
-    ask_for_precedence();
-    struct epoll_event event = {0};
-    for (bool is_busy = false; !event.data.u32; epoll_wait(capture->epoll, &event, 1, is_busy ? 0 : -1)) {
-        g_mutex_lock(&capture->raw->lock);
-        catch_up(capture);
-        /* One at a time: holding files is more urgent. */
-        if (capture->wanted_tables.length)
-            files_table(capture->files, GPOINTER_TO_UINT(g_queue_pop_head(&capture->wanted_tables)));
-        is_busy = capture->wanted_tables.length;
-        g_mutex_unlock(&capture->raw->lock);
-    }
-    return NULL;
-}
-
 static void preload_mapping(void *context, const struct code_mapping *mapping)
 {
     struct capture *capture = context;
@@ -272,6 +259,30 @@ static bool start_user_stacks(struct capture *capture, GError **error)
     return true;
 }
 
+static void *serve(void *context)
+{
+    struct capture *capture = context;
+    ask_for_precedence();
+    g_mutex_lock(&capture->raw->lock);
+    bool is_serving = !capture->options.user_stacks || start_user_stacks(capture, &capture->failure);
+    capture->is_ready = true;
+    g_cond_signal(&capture->became_ready);
+    g_mutex_unlock(&capture->raw->lock);
+
+    struct epoll_event event = {0};
+    for (bool is_busy = false; is_serving; is_serving = !event.data.u32) {
+        epoll_wait(capture->epoll, &event, 1, is_busy ? 0 : -1);
+        g_mutex_lock(&capture->raw->lock);
+        catch_up(capture);
+        /* One at a time: holding files is more urgent. */
+        if (capture->wanted_tables.length)
+            files_table(capture->files, GPOINTER_TO_UINT(g_queue_pop_head(&capture->wanted_tables)));
+        is_busy = capture->wanted_tables.length;
+        g_mutex_unlock(&capture->raw->lock);
+    }
+    return NULL;
+}
+
 /* Signals are the main thread's business, but for those that a thread brings on itself. */
 static GThread *start_thread(struct capture *capture, GError **error)
 {
@@ -294,13 +305,21 @@ bool capture_start(struct capture *capture, GError **error)
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
         return fail_errno(error, "cannot wait for stacks");
-    if (!ring_init(&capture->ring, ring, STACK_RING_BYTES, error) ||
-        (capture->options.user_stacks && !start_user_stacks(capture, error)))
+    if (!ring_init(&capture->ring, ring, STACK_RING_BYTES, error))
         return false;
     capture->raw->catch_up = catch_up;
     capture->raw->context = capture;
     capture->thread = start_thread(capture, error);
     return capture->thread;
+}
+
+bool capture_wait_ready(struct capture *capture, GError **error)
+{
+    g_mutex_lock(&capture->raw->lock);
+    while (!capture->is_ready)
+        g_cond_wait(&capture->became_ready, &capture->raw->lock);
+    g_mutex_unlock(&capture->raw->lock);
+    return !capture->failure || fail(error, "%s", capture->failure->message);
 }
 
 void capture_stop(struct capture *capture)
@@ -333,6 +352,8 @@ void capture_destroy(struct capture *capture)
         files_destroy(capture->files);
         directories_deinit(&capture->directories);
     }
+    g_cond_clear(&capture->became_ready);
+    g_clear_error(&capture->failure);
     g_queue_clear(&capture->wanted_tables);
     ring_deinit(&capture->ring);
     int descriptors[] = {capture->epoll, capture->stop, capture->inspector};

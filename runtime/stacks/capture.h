@@ -17,8 +17,10 @@ struct capture_options {
 /* Before the object loads: sizes and enables the unwinder's maps, and fills in its constants. */
 struct capture *capture_create(struct stacks *stacks, struct runtime_object *object,
                                const struct capture_options *options, GError **error);
-/* After it has loaded, before any handler is attached. */
+/* After it has loaded. A thread gets ready while the caller loads the handlers; the options' strings must last. */
 bool capture_start(struct capture *capture, GError **error);
+/* Before any handler is attached. */
+bool capture_wait_ready(struct capture *capture, GError **error);
 /* After the last hit: takes in what is left. The stacks stay usable after capture_destroy. */
 void capture_stop(struct capture *capture);
 /* Samples whose stack was lost altogether. */

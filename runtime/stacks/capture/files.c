@@ -49,7 +49,7 @@ static guint hash_inode(const void *identity)
 static guint hash_identity(const void *key)
 {
     const struct file_identity *identity = key;
-    return (guint)stack_mix(identity->inode, identity->changed);
+    return (guint)stack_mix(identity->inode, identity->changed_ns);
 }
 
 static gboolean same_inode(const void *first, const void *second)
