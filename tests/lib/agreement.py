@@ -13,12 +13,12 @@ FRAME = re.compile(r"(.*?)(?: \(inlined\)|\+0x(\w+)(?:/0x\w+)?)(?: at (.*:\d+))?
 
 
 def functions(path):
-    """(address, size, name) of each sized function, as elfutils finds them."""
+    """(address, size, name) of each sized function."""
     identity = naming.build_id(path)
     debug = f"/usr/lib/debug/.build-id/{identity[:2]}/{identity[2:]}.debug"
-    rows = map(str.split, naming.shell(f"eu-readelf -sW '{debug if os.path.exists(debug) else path}'").splitlines())
-    return [(int(r[1], 16), int(r[2]), r[7].split("@")[0]) for r in rows
-            if len(r) > 7 and r[3] in ("FUNC", "GNU_IFUNC") and r[2] != "0" and r[6] != "UNDEF"]
+    rows = map(str.split, naming.shell(f"readelf -sW '{debug if os.path.exists(debug) else path}' 2>&1").splitlines())
+    return [(int(r[1], 16), int(r[2], 0), r[7].split("@")[0]) for r in rows
+            if len(r) > 7 and r[3] in ("FUNC", "IFUNC") and r[2] != "0" and r[6] != "UND"]
 
 
 def demangled(names):
@@ -54,8 +54,8 @@ def disagreements(path, count):
         return plain[their] == our or plain[their].endswith(" " + our)
 
     def same_position(our, their):
-        """We make relative paths whole."""
-        return our == their or bool(our and their and our.endswith("/" + their))
+        """eu-addr2line says a relative folder twice."""
+        return our == their or bool(our and their and their.endswith("/" + our))
 
     for address, frames, expected in zip(addresses, ours, theirs, strict=True):
         got = [FRAME.fullmatch(frame).groups() for frame in frames]

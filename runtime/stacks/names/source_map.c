@@ -267,8 +267,9 @@ static struct frame_name position(struct source_map *map, struct unit *unit, con
         return (struct frame_name){0};
     Dwarf_Attribute attribute;
     const char *directory = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
-    g_autofree char *whole =
-        *file != '/' && directory && *directory == '/' ? g_build_filename(directory, file, NULL) : NULL;
+    bool is_whole = *file == '/' || *file == '<' || !directory ||
+                    (g_str_has_prefix(file, directory) && file[strlen(directory)] == '/');
+    g_autofree char *whole = is_whole ? NULL : g_build_filename(directory, file, NULL);
     return (struct frame_name){.file = texts_keep(map->texts, whole ?: file), .line = (uint32_t)line};
 }
 

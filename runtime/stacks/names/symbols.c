@@ -75,6 +75,7 @@ static bool is_better(const struct elf_symbol *a, const struct elf_symbol *b)
         {a->type != STT_FUNC, b->type != STT_FUNC},
         {a->binding == STB_LOCAL, b->binding == STB_LOCAL},
         {is_old_version(a), is_old_version(b)},
+        {g_str_has_prefix(a->name, "__GI_"), g_str_has_prefix(b->name, "__GI_")}, /* glibc's for its own calls */
         {strspn(a->name, "_"), strspn(b->name, "_")},
         {a->binding == STB_WEAK, b->binding == STB_WEAK},
         {strcspn(a->name, "@"), strcspn(b->name, "@")},
