@@ -1,14 +1,18 @@
 #include "probes/process/code.h"
 
 #include "lib/list.h"
+#include "lib/plt_x86.h"
 #include "probes/process/exits.h"
-#include "probes/process/plt.h"
 #include "probes/process/returns.h"
 #include "probes/source/variables.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <link.h>
+
+enum {
+    SHORTEST_STUB = 8,
+};
 
 /*
  * strlen and its like have a version for each kind of CPU, and their symbol is the code that chooses. If we use the
@@ -48,6 +52,23 @@ static bool find_address(struct binary *binary, uint64_t address, bool is_functi
         return fail(error, "%#" PRIx64 " is not the start of an instruction", address);
     g_ptr_array_add(points, point);
     return true;
+}
+
+static void find_stubs(struct binary *binary, const char *pattern, GPtrArray *points)
+{
+    for (size_t i = 0; i < binary->file->section_count; i++) {
+        const struct elf_section *section = &binary->file->sections[i];
+        uint64_t address = section->header.sh_addr, end = address + section->header.sh_size;
+        while (plt_is_section(section) && address < end && binary_has_code_at(binary, address)) {
+            struct plt_stub stub;
+            if (plt_stub_at(binary->file, address, &stub) && stub.address == address && stub.import &&
+                pattern_matches(pattern, stub.import)) {
+                struct source_point point = {.binary = binary, .name = stub.import, .address = address, .is_entry = true};
+                g_ptr_array_add(points, arena_copy(binary->arena, &point, sizeof point));
+            }
+            address += SHORTEST_STUB;
+        }
+    }
 }
 
 static bool find_points(struct binary *binary, enum code_form form, const struct point_part *name,

@@ -1,0 +1,97 @@
+/* The ways out of a C function that can upset a return probe. With -DCOROUTINES it also switches stacks. */
+#include <setjmp.h>
+#include <stdio.h>
+#include <ucontext.h>
+
+#define CALLED __attribute__((noipa))
+
+static jmp_buf escape;
+static volatile int sink;
+
+CALLED int deep(int levels)
+{
+    int below = levels ? deep(levels - 1) + 1 : 0;
+    sink = below;
+    return below;
+}
+
+CALLED int last(int value)
+{
+    return value + 1;
+}
+
+CALLED int tail(int value)
+{
+    return last(value * 2);
+}
+
+CALLED void empty(void)
+{
+}
+
+CALLED int jumps(int value)
+{
+    if (value % 2)
+        longjmp(escape, 1);
+    return value;
+}
+
+CALLED int chooses(int value)
+{
+    switch (value) {
+    case 0:
+        return sink + 1;
+    case 1:
+        return sink = 7;
+    case 2:
+        return sink * sink;
+    case 3:
+        return sink = 9;
+    case 4:
+        return sink / 3;
+    default:
+        return 0;
+    }
+}
+
+#ifdef COROUTINES
+static ucontext_t contexts[2];
+
+CALLED int yields(int from)
+{
+    return swapcontext(&contexts[from], &contexts[!from]);
+}
+
+static void coroutine(void)
+{
+    for (;;)
+        sink = yields(1);
+}
+
+static void switch_stacks(void)
+{
+    static char stack[65536];
+    getcontext(&contexts[1]);
+    contexts[1].uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&contexts[1], coroutine, 0);
+    for (int i = 0; i < 5; i++)
+        sink = yields(0);
+}
+#endif
+
+int main(void)
+{
+    deep(99);
+    sink = tail(10);
+    empty();
+    for (volatile int i = 0; i < 6; i++)
+        if (!setjmp(escape))
+            sink = jumps(i);
+    for (int i = 0; i < 6; i++)
+        sink = chooses(i);
+#ifdef COROUTINES
+    switch_stacks();
+#endif
+    puts("survived");
+    return 0;
+}

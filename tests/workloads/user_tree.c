@@ -1,0 +1,59 @@
+/*
+ * Calls work() once itself, in each of two threads, in a forked child, and in a child that runs it anew. A third child
+ * is killed. With "serve", it calls work() for each line of input instead; after the line "fork", a child does.
+ */
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+long library_add(long amount);
+
+long generation = 5;
+
+__attribute__((noipa)) void *work(void *unused)
+{
+    library_add(2);
+    return unused;
+}
+
+static void serve(void)
+{
+    for (char line[16]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        if (strcmp(line, "fork\n") == 0 && fork()) {
+            wait(NULL);
+            return;
+        }
+        work(NULL);
+        printf("%d\n", getpid());
+    }
+}
+
+int main(int count, char **arguments)
+{
+    if (count > 1 && strcmp(arguments[1], "serve") == 0) {
+        serve();
+        return 0;
+    }
+    work(NULL);
+    if (count > 1)
+        return 0;
+    for (int i = 0; i < 2; i++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, work, NULL);
+        pthread_join(thread, NULL);
+    }
+    for (int i = 0; i < 3; i++) {
+        if (fork())
+            wait(NULL);
+        else if (i == 0)
+            _exit(work(NULL) != NULL);
+        else if (i == 1)
+            execl(arguments[0], arguments[0], "once", NULL);
+        else
+            raise(SIGTERM);
+    }
+    return getppid() == 0;
+}
