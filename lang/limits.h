@@ -12,7 +12,7 @@ enum {
     MAX_ALIAS_DEPTH = 100,        /* aliases of aliases */
     MAX_ALIAS_STEPS = 200000,     /* probe points tried, for the whole script */
     MAX_SITES = 100000,           /* matched by the whole script */
-    MAX_TERMS = 2000000,          /* in all handlers and functions, after aliases and $variables are expanded */
+    MAX_TERMS = 1000000,          /* in all handlers and functions, after aliases and $variables are expanded */
     MAX_HISTOGRAM_BUCKETS = 1024, /* of @hist_linear */
     MAX_ARRAY_SIZE = 1 << 30,     /* as declared */
 };

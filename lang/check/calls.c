@@ -97,6 +97,7 @@ static struct term *bind_function(struct checker *checker, struct term *call, co
     if (!definitions)
         return refuse_unknown(checker, name, call->location);
     const struct function_definition *example = definitions->pdata[0];
+    count_work(checker, definitions->len - 1, call->location);
     index_choose_overloads(definitions, call->count);
     if (definitions->len == 0) {
         check_error(checker, call->location, "'%s' does not take %u argument%s", name, call->count,
@@ -115,6 +116,7 @@ static struct term *bind_function(struct checker *checker, struct term *call, co
     if (checker->scope->callee)
         g_ptr_array_add(callee->callers, checker->scope->callee);
     for (const struct iteration *iteration = checker->scope->iteration; iteration; iteration = iteration->outer) {
+        count_work(checker, 1, call->location);
         struct looping_call looping = {*iteration, call};
         g_ptr_array_add(checker->looping_calls, arena_copy(checker->arena, &looping, sizeof looping));
     }

@@ -104,6 +104,7 @@ struct term {
     bool is_decided;      /* a number that came from @defined: branches on it are not even checked */
     bool is_wrong;        /* it stands for something that has been reported */
     bool gives_old_value; /* TERM_UPDATE: x++ */
+    bool is_unsigned;     /* with OP_SHIFT_RIGHT: >>> */
     unsigned count;
     struct term **children;
     union {

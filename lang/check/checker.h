@@ -34,7 +34,7 @@ struct scope {
     struct checked_handler *handler;
     const struct site *site;
     struct term *preamble; /* the sequence that gives the site's own locals their values */
-    GHashTable *live;      /* inside an alias: the locals that are worth assigning */
+    GHashTable *needed;    /* inside an alias: the statements that are not left out */
     bool in_condition;
     struct scope *entry;       /* for @entry, once there is one */
     struct scope *entry_of_it; /* in such a scope: the return's */
@@ -84,6 +84,8 @@ struct term *wrong(struct checker *checker, struct location where, const char *f
 struct term *wrong_term(struct checker *checker, struct location where);
 /* Whether so much is wrong that checking should stop. */
 bool is_hopeless(const struct checker *checker);
+/* Each term counts towards MAX_TERMS, and so does other work that a script can multiply. */
+void count_work(struct checker *checker, size_t amount, struct location where);
 struct term *term_create(struct checker *checker, enum term_kind kind, enum type type, struct location where);
 /* Returns the parent. */
 struct term *term_append(struct checker *checker, struct term *parent, struct term *child);
@@ -174,10 +176,8 @@ void ask_site(struct checker *checker, struct query *query, const struct site *s
 struct term *check_statement(struct checker *checker, const struct node *node);
 
 /* pruning.c */
-/* The locals that a probe's body needs from its aliases; NULL stands for all. */
-GHashTable *find_live_locals(struct checker *checker, const struct node *body, const struct route *route);
-/* Whether a statement of an alias matters. */
-bool is_needed(struct checker *checker, const struct node *statement, GHashTable *live);
+/* The set of the aliases' statements that matter to a probe's body; a new table. */
+GHashTable *find_needed_statements(struct checker *checker, const struct node *body, const struct route *route);
 
 /* handlers.c */
 void check_probe(struct checker *checker, const struct probe_definition *probe);

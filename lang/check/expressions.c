@@ -11,6 +11,7 @@ static enum ir_operator find_operation(const char *sign, size_t length)
         [OP_SHIFT_LEFT] = "<<", [OP_SHIFT_RIGHT] = ">>", [OP_EQUAL] = "==",   [OP_NOT_EQUAL] = "!=",
         [OP_LESS] = "<",        [OP_LESS_EQUAL] = "<=",  [OP_GREATER] = ">",  [OP_GREATER_EQUAL] = ">="};
     enum ir_operator operation = OP_ADD;
+    length = MIN(length, 2); /* >>> is a kind of >> */
     while (operation < OP_GREATER_EQUAL && (strncmp(signs[operation], sign, length) != 0 || signs[operation][length]))
         operation++;
     return operation;
@@ -165,7 +166,12 @@ static struct term *check_binary(struct checker *checker, const struct node *nod
         if (operation == OP_ADD && checker->diagnostics->errors > errors)
             report_help(checker->diagnostics, "strings are joined with '.', and sprint(N) makes one of a number");
     }
-    return operate(checker, operation, left, right, node->location);
+    if (!is_sign(node, ">>>"))
+        return operate(checker, operation, left, right, node->location);
+    struct term *shift = term_pair(checker, TERM_ARITHMETIC, TYPE_LONG, node->location, left, right);
+    shift->operation = operation;
+    shift->is_unsigned = true;
+    return shift;
 }
 
 /* `use` is USE_READ if the result is used. */
@@ -178,6 +184,7 @@ static struct term *check_update(struct checker *checker, const struct node *nod
         is_step ? term_number(checker, 1, node->location) : check_typed(checker, node->children[1], type);
     struct term *term = term_pair(checker, TERM_UPDATE, type, node->location, place, operand);
     term->operation = find_operation(node->text, strlen(node->text) - 1);
+    term->is_unsigned = is_sign(node, ">>>=");
     term->gives_old_value = node->kind == NODE_POST_STEP;
     term->changes_locals |= place->kind == TERM_LOCAL;
     return term;

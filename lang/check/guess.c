@@ -6,8 +6,8 @@ enum {
     LONGEST_NAME = 200,
 };
 
-/* Insertions, deletions, replacements and swaps of neighbours; case does not count. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length)
+/* Insertions, deletions, replacements and swaps of neighbours; case does not count. Gives up above `most`. */
+static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length, size_t most)
 {
     size_t rows[3][LONGEST_NAME + 1] = {0};
     for (size_t i = 0; i <= a_length; i++) {
@@ -23,6 +23,8 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
                 row[j] = MIN(row[j], two_above[j - 2] + 1);
         }
+        if (row[MIN(i, b_length)] > 2 * most)
+            return most + 1;
     }
     return rows[a_length % 3][b_length];
 }
@@ -35,8 +37,9 @@ void guess_offer(struct guess *guess, const char *name)
     if (is_internal || MAX(length, written_length) > LONGEST_NAME || length > written_length + tolerance ||
         written_length > length + tolerance || strcmp(name, guess->written) == 0)
         return;
-    size_t distance = edit_distance(guess->written, written_length, name, length);
-    if (distance <= tolerance &&
+    size_t edits = edit_distance(guess->written, written_length, name, length, tolerance);
+    size_t distance = 2 * edits + (length != written_length);
+    if (edits <= tolerance &&
         (!guess->best || distance < guess->distance || (distance == guess->distance && strcmp(name, guess->best) < 0)))
         *guess = (struct guess){guess->written, name, distance};
 }

@@ -108,7 +108,8 @@ static struct checked_handler *check_handler(struct checker *checker, const stru
     handler->selection = check_selection(checker, probe->location);
     check_conditions(checker, sequence, match->route);
 
-    GHashTable *live = scope.live = match->route ? find_live_locals(checker, probe->prologue, match->route) : NULL;
+    g_autoptr(GHashTable) needed = match->route ? find_needed_statements(checker, probe->prologue, match->route) : NULL;
+    scope.needed = needed;
     bool has_epilogue = false;
     for (const struct route *step = match->route; step; step = step->outer) {
         if (step->alias) {
@@ -116,9 +117,9 @@ static struct checked_handler *check_handler(struct checker *checker, const stru
             has_epilogue |= step->alias->epilogue != NULL;
         }
     }
-    scope.live = NULL;
+    scope.needed = NULL;
     check_statements(checker, sequence, probe->prologue, !has_epilogue);
-    scope.live = live;
+    scope.needed = needed;
     check_epilogues(checker, sequence, match->route);
     scope_finish(checker, &scope);
     if (scope.entry)

@@ -15,7 +15,7 @@ struct search {
     struct arena *arena;
     const char *failure;         /* the first reason why a point that is known cannot work */
     const struct node *dead_end; /* the first point of an alias that led nowhere */
-    bool is_over_limit;
+    bool is_over_limit, has_circle;
 };
 
 /* A point, and how it was come to. */
@@ -67,12 +67,18 @@ static bool has_wildcard_from(const struct probe_point *point, size_t first)
     return false;
 }
 
+/* A wildcard does not find the library's internal aliases. */
+static bool name_fits(const char *pattern, const char *name)
+{
+    return fnmatch(pattern, name, 0) == 0 && (pattern[0] == '_' || !g_str_has_prefix(name, "__"));
+}
+
 static bool is_prefix(const struct probe_point *name, const struct probe_point *pattern)
 {
     for (size_t i = 0; i < name->count; i++) {
         const struct point_part *part = &name->parts[i], *wanted = &pattern->parts[i];
         if (i == pattern->count || wanted->argument != part->argument || wanted->number != part->number ||
-            fnmatch(wanted->name, part->name, 0) != 0 ||
+            !name_fits(wanted->name, part->name) ||
             (part->argument == PART_TEXT && fnmatch(wanted->text, part->text, FNM_NOESCAPE) != 0))
             return false;
     }
@@ -80,14 +86,17 @@ static bool is_prefix(const struct probe_point *name, const struct probe_point *
 }
 
 /* An alias that is being expanded does not apply again, so `probe a = a { ... }` wraps the built-in `a`. */
-static bool applies(const struct alias *alias, const struct attempt *attempt)
+static bool applies(struct search *search, const struct alias *alias, const struct attempt *attempt)
 {
     if (!is_prefix(&alias->name, &attempt->point) ||
         (attempt->file->origin == FILE_LIBRARY && alias->definition->file->origin != FILE_LIBRARY))
         return false;
-    for (const struct route *step = attempt->route; step; step = step->outer)
-        if (step->alias == alias->definition)
+    for (const struct route *step = attempt->route; step; step = step->outer) {
+        if (step->alias == alias->definition) {
+            search->has_circle |= alias->name.count == attempt->point.count;
             return false;
+        }
+    }
     return true;
 }
 
@@ -204,7 +213,7 @@ static bool match_point(struct search *search, const struct attempt *attempt)
 
     g_autoptr(GPtrArray) aliases = g_ptr_array_new();
     FOR_EACH (struct alias *, alias, candidates)
-        if (applies(alias, attempt))
+        if (applies(search, alias, attempt))
             g_ptr_array_add(aliases, alias);
     g_ptr_array_sort(aliases, by_length_and_origin);
     g_autoptr(GHashTable) taken = g_hash_table_new(g_str_hash, g_str_equal);
@@ -282,6 +291,8 @@ static void report_failure(struct search *search, const struct node *node, const
     const char *spelling = point_spelling(search->arena, point);
     if (search->failure)
         report_error(diagnostics, node->location, "%s", search->failure);
+    else if (search->has_circle)
+        report_error(diagnostics, node->location, "'%s' leads to an alias that is defined by itself", spelling);
     else
         report_error(diagnostics, node->location, "no probe point matches '%s'", spelling);
     if (search->dead_end && !search->is_over_limit)

@@ -70,69 +70,77 @@ static bool has_effects(struct search search, const struct node *node)
     return false;
 }
 
-bool is_needed(struct checker *checker, const struct node *statement, GHashTable *live)
+struct pruning {
+    struct checker *checker;
+    GHashTable *names;  /* that something needed mentions */
+    GHashTable *needed; /* statements */
+};
+
+static void add_names(struct pruning *pruning, const struct node *node)
 {
-    struct search search = {.checker = checker};
-    if (!statement)
-        return false;
+    if (node && node->kind == NODE_NAME)
+        g_hash_table_add(pruning->names, (char *)node->text);
+    for (unsigned i = 0; node && i < node->count; i++)
+        add_names(pruning, node->children[i]);
+}
+
+static bool is_statement(const struct node *node)
+{
+    return node && node->kind >= NODE_BLOCK && node->kind <= NODE_CONTINUE && node->kind != NODE_SORT;
+}
+
+/* Whether it is needed even if no statement inside it is. */
+static bool matters_itself(struct pruning *pruning, const struct node *statement)
+{
+    struct search search = {.checker = pruning->checker};
     if (statement->kind == NODE_EXPRESSION) {
         const struct node *change = statement->children[0];
-        return !changes_place(change) || !is_local(checker, change->children[0]) ||
-               g_hash_table_contains(live, change->children[0]->text) ||
+        return !changes_place(change) || !is_local(pruning->checker, change->children[0]) ||
+               g_hash_table_contains(pruning->names, change->children[0]->text) ||
                (change->kind == NODE_ASSIGN && has_effects(search, change->children[1]));
     }
     if (statement->kind == NODE_TRY)
-        return is_needed(checker, statement->children[0], live) || is_needed(checker, statement->children[2], live) ||
-               (statement->children[1] && g_hash_table_contains(live, statement->children[1]->text));
-    if (statement->kind != NODE_IF && statement->kind != NODE_BLOCK)
-        return true;
-    bool is_if = statement->kind == NODE_IF;
-    for (unsigned i = is_if; i < statement->count; i++)
-        if (is_needed(checker, statement->children[i], live))
-            return true;
-    return is_if && has_effects(search, statement->children[0]);
-}
-
-static void add_names(const struct node *node, GHashTable *live)
-{
-    if (node && node->kind == NODE_NAME)
-        g_hash_table_add(live, (char *)node->text);
-    for (unsigned i = 0; node && i < node->count; i++)
-        add_names(node->children[i], live);
+        return statement->children[1] && g_hash_table_contains(pruning->names, statement->children[1]->text);
+    return statement->kind == NODE_IF ? has_effects(search, statement->children[0]) : statement->kind != NODE_BLOCK;
 }
 
 /* Last statement first, because a value is mostly read after it is made. */
-static void add_needed_names(struct checker *checker, const struct node *node, GHashTable *live)
+static bool mark_needed(struct pruning *pruning, const struct node *statement)
 {
-    if (!node)
-        return;
-    bool is_statement = node->kind >= NODE_BLOCK && node->kind <= NODE_CONTINUE && node->kind != NODE_SORT;
-    if (!is_statement)
-        add_names(node, live);
-    else if (node->kind == NODE_BLOCK || is_needed(checker, node, live))
-        for (unsigned i = node->count; i-- > 0;)
-            add_needed_names(checker, node->children[i], live);
+    if (!is_statement(statement) || is_hopeless(pruning->checker))
+        return false;
+    count_work(pruning->checker, 1, statement->location);
+    bool is_needed = false;
+    for (unsigned i = statement->count; i-- > 0;)
+        is_needed |= mark_needed(pruning, statement->children[i]);
+    if (!is_needed && !matters_itself(pruning, statement))
+        return false;
+    if (g_hash_table_add(pruning->needed, (void *)statement))
+        for (unsigned i = 0; i < statement->count; i++)
+            if (!is_statement(statement->children[i]))
+                add_names(pruning, statement->children[i]);
+    return true;
 }
 
-GHashTable *find_live_locals(struct checker *checker, const struct node *body, const struct route *route)
+/* Likewise from the last to run, which is the innermost alias's epilogue, to the first, which is its prologue. */
+static void mark_route(struct pruning *pruning, const struct route *route)
 {
-    enum {
-        MOST_ROUNDS = 50,
-    };
-    GHashTable *live = name_table_create(checker->arena);
-    add_names(body, live);
-    g_autoptr(GPtrArray) aliases = g_ptr_array_new();
-    for (; route; route = route->outer)
-        if (route->alias)
-            g_ptr_array_insert(aliases, 0, (void *)route->alias);
-    for (int round = 0; round < MOST_ROUNDS; round++) {
-        guint known = g_hash_table_size(live);
-        FOR_EACH (const struct probe_definition *, alias, aliases) {
-            add_needed_names(checker, alias->epilogue, live);
-            add_needed_names(checker, alias->prologue, live);
-        }
-        if (g_hash_table_size(live) == known)
-            return live;
-    }
-    return NULL;
+    if (!route)
+        return;
+    mark_needed(pruning, route->alias ? route->alias->epilogue : NULL);
+    mark_route(pruning, route->outer);
+    mark_needed(pruning, route->alias ? route->alias->prologue : NULL);
+}
+
+GHashTable *find_needed_statements(struct checker *checker, const struct node *body, const struct route *route)
+{
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    struct pruning pruning = {checker, names, g_hash_table_new(NULL, NULL)};
+    add_names(&pruning, body);
+    guint known = 0;
+    do {
+        known = g_hash_table_size(names);
+        mark_route(&pruning, route);
+    } while (g_hash_table_size(names) > known);
+    return pruning.needed;
 }

@@ -196,8 +196,8 @@ struct term *check_statement(struct checker *checker, const struct node *node)
         [NODE_NEXT] = check_next,     [NODE_BREAK] = check_jump,
         [NODE_CONTINUE] = check_jump,
     };
-    GHashTable *live = checker->scope->live;
-    if (is_hopeless(checker) || (live && node->kind != NODE_BLOCK && !is_needed(checker, node, live)))
+    GHashTable *needed = checker->scope->needed;
+    if (is_hopeless(checker) || (needed && !g_hash_table_contains(needed, node)))
         return nothing(checker, node->location);
     checker->depth++;
     struct term *term = checks[node->kind](checker, node);

@@ -43,11 +43,17 @@ bool is_hopeless(const struct checker *checker)
     return checker->diagnostics->errors > MAX_MESSAGES || checker->terms > MAX_TERMS;
 }
 
-struct term *term_create(struct checker *checker, enum term_kind kind, enum type type, struct location where)
+void count_work(struct checker *checker, size_t amount, struct location where)
 {
-    if (checker->terms++ == MAX_TERMS)
+    if (checker->terms <= MAX_TERMS && checker->terms + amount > MAX_TERMS)
         check_error(checker, where, "with its aliases and wildcards, the script is past the limit of %d operations",
                     MAX_TERMS);
+    checker->terms += amount;
+}
+
+struct term *term_create(struct checker *checker, enum term_kind kind, enum type type, struct location where)
+{
+    count_work(checker, 1, where);
     struct typed_term {
         struct term term;
         struct inferred type;

@@ -151,9 +151,13 @@ static struct global_declaration *find_global(struct checker *checker, const str
 struct term *check_element(struct checker *checker, const struct node *array, const struct node *keys, unsigned use)
 {
     struct global_declaration *declaration = find_global(checker, array);
-    if (!declaration)
-        return refuse_local(checker, array, "an array");
-    return check_global(checker, declaration, keys, use, array->location);
+    if (declaration)
+        return check_global(checker, declaration, keys, use, array->location);
+    struct term *refusal = refuse_local(checker, array, "an array");
+    for (unsigned i = 0; keys && i < keys->count; i++)
+        if (keys->children[i]->kind != NODE_WILDCARD)
+            check_value(checker, keys->children[i]);
+    return refusal;
 }
 
 static struct term *check_local(struct checker *checker, const struct node *name, unsigned use)

@@ -74,11 +74,23 @@ static void lower_two_longs(struct builder *builder, const struct term *term, st
     }
 }
 
+/* >>> is >> with the copies of the sign bit masked off. */
+static struct ir_value build_operation(struct builder *builder, const struct term *term, struct ir_value left,
+                                       struct ir_value right)
+{
+    struct ir_value result = build_arithmetic(builder, term->operation, left, right);
+    if (!term->is_unsigned)
+        return result;
+    struct ir_value mask = build_arithmetic(builder, OP_SHIFT_RIGHT, ir_number(INT64_MAX), right);
+    mask = build_arithmetic(builder, OP_OR, build_arithmetic(builder, OP_SHIFT_LEFT, mask, ir_number(1)), ir_number(1));
+    return build_arithmetic(builder, OP_AND, result, mask);
+}
+
 static struct ir_value lower_arithmetic(struct builder *builder, const struct term *term)
 {
     struct ir_value values[2] = {0};
     lower_two_longs(builder, term, values);
-    return build_arithmetic(builder, term->operation, values[0], values[1]);
+    return build_operation(builder, term, values[0], values[1]);
 }
 
 void lower_condition(struct builder *builder, const struct term *term, struct ir_block *yes, struct ir_block *no)
@@ -148,7 +160,7 @@ static struct ir_value build_update(struct builder *builder, const struct term *
     if (term->gives_old_value)
         old = copy_of(builder, old);
     struct ir_value new = is_text ? build_primitive(builder, PRIMITIVE_concat, (struct ir_value[]){old, operand}, 2)
-                                  : build_arithmetic(builder, term->operation, old, operand);
+                                  : build_operation(builder, term, old, operand);
     build_store(builder, place, new);
     return term->gives_old_value ? old : new;
 }

@@ -1,0 +1,119 @@
+#!/usr/bin/env python3
+"""A script past a limit gets a located refusal in bounded memory, and a large one within the limits runs."""
+import os
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+
+STACKTAP = os.environ.get("STACKTAP", os.path.join(os.path.dirname(__file__), "../build/stacktap"))
+MEMORY_CAP = 2 << 30
+
+
+def begin(body):
+    return "probe begin { " + body + " exit() }"
+
+
+def doubling_macros(leaf):
+    steps = "".join(f"@define m{i + 1} %( @m{i} @m{i} %)\n" for i in range(60))
+    return f"@define m0 %( {leaf} %)\n{steps}" + begin("@m60")
+
+
+REFUSED = {
+    "size": ("#" * (9 << 20), "limit of 8 MiB"),
+    "tokens": (begin(";" * 1100000), "limit of 1000000 tokens"),
+    "parentheses": (begin("x = " + "(" * 100000 + "1" + ")" * 100000), "limit of 4000"),
+    "blocks": (begin("{" * 100000 + "}" * 100000), "limit of 4000"),
+    "a chain of operators": (begin("x = 1" + " + x" * 200000), "limit of 4000"),
+    "a chain of signs": (begin("x = " + "!" * 200000 + "1"), "limit of 4000"),
+    "a chain of else-ifs": (begin("if (x) x = 1 else " * 50000 + ";"), "limit of 4000"),
+    "a chain of members": (begin("x = $a" + "->b" * 200000), "limit of 4000"),
+    "macros that double": (doubling_macros("x++;" * 100), "limit of 1000000 tokens"),
+    "macros that double long strings": (doubling_macros('"' + "x" * 100000 + '"'), "16 MiB"),
+    "macros that double nothing": (doubling_macros(""), "limit of 20000000 steps"),
+    "a macro that uses itself": ("@define a %( @b %) @define b %( @a %)" + begin("@a"), "uses itself"),
+    "nested conditionals": ("%( 1 == 1 %? " * 50000 + "%) " * 50000, "limit of 200"),
+    "braces": ("probe " + ".".join(["{a,b}"] * 30) + " {}", "limit of 4096"),
+    "aliases of aliases": (
+        "probe a0 = begin {}" + "".join(f"probe a{i + 1} = a{i} {{}}" for i in range(5000)) + "probe a5000 {}",
+        "limit of 100 aliases",
+    ),
+    "aliases that double": (
+        "probe a0 = begin {}" + "".join(f"probe a{i + 1} = a{i}, a{i} {{}}" for i in range(60)) + "probe a60 {}",
+        "past the limit",
+    ),
+    "wildcards": ("probe " + ", ".join(["syscall.*"] * 1000) + " {}", "limit of 100000 probe sites"),
+    "a long body at many points": (
+        "probe " + ", ".join(["begin"] * 3000) + " { " + "x++; " * 3000 + "}",
+        "limit of 1000000 operations",
+    ),
+    "a long alias at many points": (
+        "probe a = " + ", ".join(["begin"] * 3000) + " { " + "x = 1; " * 100000 + "} probe a {}",
+        "limit of 1000000 operations",
+    ),
+    "overloads": ("function f() { next } " * 50000 + begin("f(); " * 50000), "limit of 1000000 operations"),
+    "buckets": ("global h " + begin("h <<< 1; print(@hist_linear(h, 0, 1 << 62, 1))"), "at most 1024 buckets"),
+    "an array's size": ("global a[99999999999999] " + begin("a[1] = 1"), "size must be"),
+    "errors without end": (begin("x = ) \n" * 100000), "too many errors"),
+}
+
+ACCEPTED = {
+    "3,900 operators": (begin("x = 1; println(0" + " + x" * 3900 + ")"), "3900"),
+    "3,900 joined strings": (begin('s = "a"; println(strlen(s' + " . s" * 3899 + "))"), "3900"),
+    "3,900 conditions": (begin("x = 1; println(x" + " && x" * 3900 + ")"), "1"),
+    "3,900 else-ifs": (begin("x = 3899\n" + "".join(f"if (x == {i}) println({i}) else " for i in range(3900)) + ";"), "3899"),
+    "5,000 functions that call each other": (
+        "function f0() { return 0 }\n"
+        + "".join(f"function f{i + 1}() {{ return f{i}() + 1 }}\n" for i in range(5000))
+        + begin("println(f5000())"),
+        "5000",
+    ),
+    "5,000 globals and probes": (
+        "global total\n"
+        + "".join(f"global g{i} = 1 probe begin {{ total += g{i} }}\n" for i in range(5000))
+        + "probe begin(1) { println(total) exit() }",
+        "5000",
+    ),
+    "5,000 locals": (begin("v0 = 0\n" + "".join(f"v{i + 1} = v{i} + 1\n" for i in range(5000)) + "println(v5000)"), "5000"),
+    "CRLF": ('#!/usr/bin/env stap\r\n@define a %( "x" %)\r\nprobe begin {\r\n println(@a) // c\r\n exit()\r\n}\r\n', "x"),
+    "a byte order mark": ("\ufeff#!/usr/bin/env stap\n" + begin("println(1)"), "1"),
+    "accents, and no final newline": ("/* é */ " + begin('println("é")') + " # é", "é"),
+}
+
+
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+
+
+def run(text, limit):
+    with tempfile.NamedTemporaryFile(suffix=".stp") as script:
+        script.write(text.encode())
+        script.flush()
+        return subprocess.run(
+            [STACKTAP, script.name], capture_output=True, encoding="utf-8", timeout=120, preexec_fn=limit, check=False
+        )
+
+
+def main():
+    # AddressSanitizer reserves terabytes of address space.
+    with open(STACKTAP, "rb") as program:
+        limit = None if b"__asan_init" in program.read() else cap_memory
+    results = []
+    for name, (text, message) in REFUSED.items():
+        done = run(text, limit)
+        is_located = re.search(r"\.stp:\d+:\d+: error: ", done.stderr)
+        results.append((f"refused: {name}", done.returncode == 1 and is_located and message in done.stderr, done))
+    for name, (text, output) in ACCEPTED.items():
+        done = run(text, limit)
+        results.append((f"runs: {name}", done.returncode == 0 and done.stdout == output + "\n", done))
+    for number, (name, passed, done) in enumerate(results, 1):
+        print(f"{'ok' if passed else 'not ok'} {number} - {name}")
+        if not passed:
+            print(f"# status {done.returncode}: {done.stdout[:80]!r} {done.stderr[:400]!r}", file=sys.stderr)
+    print(f"1..{len(results)}")
+    return not all(passed for _, passed, _ in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
