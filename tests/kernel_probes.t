@@ -50,7 +50,7 @@ is "optional points that cannot work just do not match" "$status:$out" 0:begin
 
 run --target-only -c true -e 'probe perf.type(4000).config(0) { println(1) }'
 like "a counter that the machine lacks is explained" "$status:$err" '^1:.*has no counter for perf\.type\(4000\)'
-if ! grep -qw register_ftrace_direct /proc/kallsyms && [[ ! -d /sys/bus/event_source/devices/kprobe ]]; then
-    refuses "a kernel with no way to probe functions says so" 'neither fentry nor kprobes' 'probe kernel.function("vfs_read") { }'
-fi
+run -l 'kernel.function("vfs_rea?")'
+like "functions are listed, unless the kernel cannot probe them" "$status:$out$err" \
+    '^0:kernel\.function\("vfs_read"\)$|^1:.*neither fentry nor kprobes'
 done_testing

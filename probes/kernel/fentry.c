@@ -5,11 +5,6 @@
 #include <bpf/bpf.h>
 #include <unistd.h>
 
-bool fentry_is_supported(void)
-{
-    return kallsyms_find("register_ftrace_direct") != NULL;
-}
-
 static void close_later(void *descriptor)
 {
     close(GPOINTER_TO_INT(descriptor));
@@ -47,6 +42,14 @@ bool fentry_accepts(struct probes *probes, const char *module, uint32_t id, bool
     if (program >= 0)
         close(program);
     return program >= 0;
+}
+
+/* Without ftrace a program would load, but not attach; and a kernel that has ftrace can still refuse to load one. */
+bool fentry_is_supported(struct probes *probes)
+{
+    const struct btf_types *btf = kallsyms_find("register_ftrace_direct") ? btf_kernel(NULL) : NULL;
+    struct program_kind kind;
+    return btf && fentry_accepts(probes, NULL, btf_find(btf, BTF_KIND_FUNC, "vfs_read"), false, &kind);
 }
 
 bool fentry_attach(struct probes *probes, int program)

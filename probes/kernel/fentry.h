@@ -4,7 +4,7 @@
 #include "lib/btf.h"
 #include "probes/family.h"
 
-bool fentry_is_supported(void);
+bool fentry_is_supported(struct probes *probes);
 /*
  * Whether the kernel takes an fentry or fexit program for the function, which is `id` in the types of `module` (NULL
  * for the kernel itself). If so, fills in how to load it.

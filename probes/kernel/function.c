@@ -8,7 +8,7 @@
 #include "probes/kernel/symbols.h"
 #include "probes/x86_64.h"
 
-#include <errno.h>
+#include <unistd.h>
 
 #define ENDINGS(start) start, start ".call", start ".return", start ".return.maxactive(N)"
 
@@ -111,11 +111,13 @@ static bool match_form(struct probes *probes, const struct probe_point *point, c
         .start = g_str_has_prefix(form, "kprobe") ? "kprobe." : "",
         .is_return = strstr(form, ".return") != NULL,
         .has_kprobes = kprobe_check_support(NULL),
-        .has_fentry = fentry_is_supported(),
+        .has_fentry = fentry_is_supported(probes),
     };
     request.ending = request.is_return ? ".return" : g_str_has_suffix(form, ".call") ? ".call" : "";
+    if (!request.has_fentry && !request.has_kprobes && geteuid() != 0)
+        return fail(error, "probing the kernel's functions needs root");
     if (!request.has_fentry && !request.has_kprobes)
-        return fail(error, "this kernel cannot probe its own functions: it was built with neither fentry nor kprobes; "
+        return fail(error, "this kernel cannot probe its own functions: it allows neither fentry nor kprobes; "
                            "try kernel.trace or syscall.*");
     g_autofree char *modules = names_module ? g_strdup(point_argument(point, 0)->text) : NULL;
     if (modules && !strchr(modules, '['))
