@@ -90,8 +90,9 @@ def symbol_tables():
 
 def go():
     shell('cp "$SRC/counter.go" .; export CGO_ENABLED=0 GOCACHE="$PWD/cache"; go build -o go counter.go; strip go -o go-stripped')
-    address = symbols("go")["main.(*counter).add"]
-    frames = [f"main.(*counter).add at {Path.cwd()}/counter.go:{line_of('counter.go', 'at add')}"]
+    address = int(re.search(r"(\w+):\s+imul ", shell("objdump --no-show-raw-insn '--disassemble=main.(*counter).add' go"))[1], 16)
+    frames = [f"main.(*counter).{name} at {Path.cwd()}/counter.go:{line_of('counter.go', comment)}"
+              for name, comment in [("grow (inlined)", "at grow"), ("add", "at add")]]
     yield "Go", place("go", address), frames
     yield "stripped Go", place("go-stripped", address), frames
     image = bytearray(Path("go-stripped").read_bytes())

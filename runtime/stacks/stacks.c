@@ -82,6 +82,7 @@ static struct place *replayed_place(struct stacks *stacks, uint64_t address)
 /* The result's frames are valid until the next call. */
 static struct stack match_places(struct stacks *stacks, const struct raw_stack *raw, bool *is_settled)
 {
+    stacks->naming.round++;
     struct frame *frames = (struct frame *)g_array_set_size(stacks->frames, raw->frame_count)->data;
     for (uint32_t i = 0; i < raw->frame_count; i++) {
         const struct raw_frame *frame = &raw->frames[i];
@@ -182,6 +183,7 @@ void stacks_add(struct stacks *stacks, const struct stack *stack)
 
 static struct place *bare_place(struct stacks *stacks, uint64_t address)
 {
+    stacks->naming.round++;
     if (stacks->is_replay)
         return replayed_place(stacks, address);
     const struct raw_frame *frame = &(struct raw_frame){.address = address};

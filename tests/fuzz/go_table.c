@@ -10,10 +10,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     for (uint64_t i = 0; i < 16 && go_table_function(&table, i, &function); i++) {
         struct found_symbol found;
-        const char *file;
         if (go_table_find(&table, function.entry + i, &found) && strlen(found.name) >= size)
             abort();
-        if (go_table_line(&table, function.entry + i, &file) && strlen(file) >= size)
+        g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct frame_name));
+        go_table_frames(&table, function.entry + i, names);
+        if (names->len && strlen(g_array_index(names, struct frame_name, 0).file ?: "") >= size)
             abort();
     }
     return 0;

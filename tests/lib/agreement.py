@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""agreement.py COUNT FILE...: compares names, inlined functions and lines with eu-addr2line at random addresses."""
+"""agreement.py COUNT FILE...: compares names, inlined functions and lines with eu-addr2line at random addresses.
+
+eu-addr2line loses callers where inlined code lies outside its block's ranges, so GNU addr2line settles differences.
+"""
 import os
 import random
 import re
@@ -27,9 +30,9 @@ def demangled(names):
     return dict(zip(names, text.split("\n")))
 
 
-def reference(path, addresses):
+def reference(tool, path, addresses):
     """For each address, (function, "FILE:LINE" or None), innermost first."""
-    text = subprocess.run(["eu-addr2line", "-afi", "-e", path], input="".join(f"{a:#x}\n" for a in addresses),
+    text = subprocess.run([tool, "-afi", "-e", path], input="".join(f"{a:#x}\n" for a in addresses),
                           env=dict(os.environ, DEBUGINFOD_URLS=""), capture_output=True, text=True, check=False).stdout
     for answer in re.split(r"^0x[0-9a-f]+\n", text, flags=re.M)[1:]:
         lines = answer.splitlines()
@@ -38,6 +41,7 @@ def reference(path, addresses):
 
 
 def disagreements(path, count):
+    """Also prints how many addresses needed the second opinion."""
     generator = random.Random(1)
     known = functions(path)
     aliases = defaultdict(set)
@@ -46,25 +50,31 @@ def disagreements(path, count):
     chosen = generator.choices(known, [size for _, size, _ in known], k=count)
     addresses = [start + generator.randrange(size) for start, size, _ in chosen]
     ours, _ = naming.describe([naming.place(path, address) for address in addresses])
-    theirs = list(reference(path, addresses))
+    theirs = list(reference("eu-addr2line", path, addresses))
     plain = demangled({name for _, _, name in known} | {name for frames in theirs for name, _ in frames})
 
     def same_name(our, their):
         """We leave out the return type of a template."""
-        return plain[their] == our or plain[their].endswith(" " + our)
+        whole = plain.get(their) or demangled([their])[their]
+        return whole == our or whole.endswith(" " + our)
 
     def same_position(our, their):
         """eu-addr2line says a relative folder twice."""
         return our == their or bool(our and their and their.endswith("/" + our))
 
-    for address, frames, expected in zip(addresses, ours, theirs, strict=True):
+    def agree(address, frames, expected):
         got = [FRAME.fullmatch(frame).groups() for frame in frames]
-        if not (
+        return (
             len(got) == len(expected)
             and all(same_name(our[0], their[0]) for our, their in zip(got[:-1], expected))
             and any(same_name(got[-1][0], alias) for alias in aliases[address - int(got[-1][1], 16)])
             and all(same_position(our[2], their[1]) for our, their in zip(got, expected))
-        ):
+        )
+
+    doubts = [row for row in zip(addresses, ours, theirs, strict=True) if not agree(*row)]
+    print(f"# {count - len(doubts)} of {count} agree with eu-addr2line")
+    for (address, frames, expected), second in zip(doubts, reference("addr2line", path, [row[0] for row in doubts]), strict=True):
+        if not agree(address, frames, second):
             yield f"{address:#x}: {frames} against {expected}"
 
 

@@ -143,18 +143,16 @@ static void describe_source(struct file_origin *self, struct place *place, uint6
         return;
     if (sources_of(self)) {
         source_map_frames(self->sources, address, with_lines, names);
-        if (source_map_changed(self->sources))
-            return;
-    } else if (self->is_go && with_lines) {
-        struct frame_name name = {0};
-        name.line = go_table_line(&self->go, address, &name.file);
-        name.file = texts_keep(naming->texts, name.file);
-        if (elf_file_changed(self->file))
-            return;
-        g_array_append_val(names, name);
-    } else {
-        return;
+    } else if (self->is_go) {
+        go_table_frames(&self->go, address, names);
+        for (guint i = 0; i < names->len; i++) {
+            struct frame_name *name = &g_array_index(names, struct frame_name, i);
+            name->function = texts_keep(naming->texts, name->function);
+            name->file = texts_keep(naming->texts, name->file);
+        }
     }
+    if (!names->len || (self->sources ? source_map_changed(self->sources) : elf_file_changed(self->file)))
+        return;
     g_array_index(names, struct frame_name, names->len - 1).function =
         place->known.names[place->known.name_count - 1].function;
     place->known.names = arena_copy(naming->arena, names->data, names->len * sizeof(struct frame_name));

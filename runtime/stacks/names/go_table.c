@@ -1,7 +1,14 @@
 #include "runtime/stacks/names/go_table.h"
 
 enum {
-    MODULE_TEXT_WORD = 22, /* of the runtime's record of a module, which starts with two pointers into the table */
+    /* Words of the runtime's record of a module, which starts with two pointers into the table. */
+    MODULE_TEXT = 22,
+    MODULE_DATA_18 = 38,
+    MODULE_DATA_20 = 40,
+    /* Of a function's other steps and data. */
+    STEPS_INLINED = 2,
+    DATA_INLINED = 3,
+    DEEPEST_INLINING = 256,
 };
 
 static struct reader from(struct reader bytes, uint64_t offset)
@@ -52,10 +59,9 @@ bool go_table_parse(struct go_table *table, struct reader bytes)
     return !header.failed && reader_left(&table->index) / table->field_size > 2 * table->function_count;
 }
 
-/* From Go 1.26 the table does not say where the code starts, and with C linked in, it is not where .text does. */
-static uint64_t find_text_start(const struct go_table *table, const struct elf_file *file, uint64_t address,
-                                const uint8_t *start)
+static struct reader find_module(const struct go_table *table, uint64_t address, const uint8_t *start)
 {
+    const struct elf_file *file = table->file;
     size_t word = table->word_size;
     uint64_t names = address + (uint64_t)(table->names.at - start);
     for (size_t i = 0; i < file->segment_count; i++) {
@@ -63,11 +69,11 @@ static uint64_t find_text_start(const struct go_table *table, const struct elf_f
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
             continue;
         struct reader data = from(elf_file_read_at(file, segment->p_vaddr), -segment->p_vaddr % word);
-        while (!data.failed)
-            if (reader_unsigned(&data, word) == address && number_at(data, 0, word) == names)
-                return number_at(data, MODULE_TEXT_WORD - 1, word);
+        for (; !data.failed; reader_bytes(&data, word))
+            if (number_at(data, 0, word) == address && number_at(data, 1, word) == names)
+                return data;
     }
-    return 0;
+    return (struct reader){.failed = true};
 }
 
 static bool open_at(struct go_table *table, const struct elf_file *file, uint64_t address)
@@ -75,9 +81,14 @@ static bool open_at(struct go_table *table, const struct elf_file *file, uint64_
     struct reader bytes = elf_file_read_at(file, address);
     if (!go_table_parse(table, bytes))
         return false;
-    if (table->version >= 18 && !table->text_start)
-        table->text_start = find_text_start(table, file, address, bytes.at);
-    return table->version < 18 || table->text_start;
+    table->file = file;
+    if (table->version < 18)
+        return true;
+    struct reader module = find_module(table, address, bytes.at);
+    table->data_start = number_at(module, table->version >= 20 ? MODULE_DATA_20 : MODULE_DATA_18, table->word_size);
+    /* From Go 1.26 the table does not say where the code starts, and with C linked in, it is not where .text does. */
+    table->text_start = table->text_start ?: number_at(module, MODULE_TEXT, table->word_size);
+    return table->text_start != 0;
 }
 
 bool go_table_open(struct go_table *table, struct elf_file *file)
@@ -96,17 +107,21 @@ bool go_table_open(struct go_table *table, struct elf_file *file)
     return false;
 }
 
+static struct go_steps steps_at(const struct go_table *table, uint64_t offset)
+{
+    return (struct go_steps){from(table->steps, offset ?: UINT64_MAX), table->quantum, 0, -1};
+}
+
 bool go_table_function(const struct go_table *table, uint64_t index, struct go_function *function)
 {
     struct reader record = from(table->functions, number_at(table->index, 2 * index + 1, table->field_size));
     function->entry = table->text_start + reader_unsigned(&record, table->field_size);
     function->name = string_at(table->names, reader_unsigned(&record, 4));
     reader_bytes(&record, 8);
-    struct go_steps *lists[] = {&function->frame_sizes, &function->files, &function->lines};
-    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        uint64_t offset = reader_unsigned(&record, 4);
-        *lists[i] = (struct go_steps){from(table->steps, offset ?: UINT64_MAX), table->quantum, 0, -1};
-    }
+    function->frame_sizes = steps_at(table, reader_unsigned(&record, 4));
+    function->files = steps_at(table, reader_unsigned(&record, 4));
+    function->lines = steps_at(table, reader_unsigned(&record, 4));
+    function->rest = record;
     function->unit = table->version >= 16 ? number_at(record, 1, 4) : 0;
     function->flags = table->version >= 18 ? (uint8_t)number_at(record, table->version >= 20 ? 13 : 9, 1) : 0;
     return index < table->function_count && !record.failed && function->name;
@@ -154,15 +169,54 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct found_
     return address - found->address < found->size;
 }
 
-uint32_t go_table_line(const struct go_table *table, uint64_t address, const char **file)
+static struct frame_name position_at(const struct go_table *table, struct go_function function, uint64_t offset)
+{
+    int32_t number = value_at(&function.files, offset), line = value_at(&function.lines, offset);
+    if (number < 0 || line <= 0)
+        return (struct frame_name){0};
+    const char *file = string_at(table->files, number_at(table->units, function.unit + (uint64_t)number, 4));
+    return (struct frame_name){.file = file, .line = file ? (uint32_t)line : 0};
+}
+
+/* The list of a function's inlined calls, and the steps that index it. */
+static struct reader inlined_calls(const struct go_table *table, struct reader rest, struct go_steps *index)
+{
+    uint64_t step_count = reader_unsigned(&rest, 4);
+    reader_bytes(&rest, table->version >= 20 ? 11 : 7);
+    uint64_t data_count = reader_unsigned(&rest, 1);
+    *index = steps_at(table, number_at(rest, STEPS_INLINED, 4));
+    reader_bytes(&rest, step_count * 4);
+    if (table->version < 16 || !table->file || step_count <= STEPS_INLINED || data_count <= DATA_INLINED ||
+        (table->version >= 18 && !table->data_start))
+        return (struct reader){.failed = true};
+    reader_bytes(&rest, (size_t)(table->functions.at - rest.at) % table->field_size);
+    return elf_file_read_at(table->file, table->data_start + number_at(rest, DATA_INLINED, table->field_size));
+}
+
+void go_table_frames(const struct go_table *table, uint64_t address, GArray *names)
 {
     struct go_function function;
     if (!find_function(table, address, &function))
-        return 0;
-    int32_t number = value_at(&function.files, address - function.entry);
-    int32_t line = value_at(&function.lines, address - function.entry);
-    if (number < 0 || line <= 0)
-        return 0;
-    *file = string_at(table->files, number_at(table->units, function.unit + (uint64_t)number, 4));
-    return *file ? (uint32_t)line : 0;
+        return;
+    struct go_steps index;
+    struct reader calls = inlined_calls(table, function.rest, &index);
+    for (uint64_t offset = address - function.entry, depth = 0; depth < DEEPEST_INLINING; depth++) {
+        struct frame_name name = position_at(table, function, offset);
+        struct go_steps steps = index;
+        int32_t number = calls.failed ? -1 : value_at(&steps, offset);
+        name.function = function.name;
+        if (number < 0) {
+            g_array_append_val(names, name);
+            return;
+        }
+        struct reader call = from(calls, table->version >= 20 ? 16 * (uint64_t)number + 4 : 20 * (uint64_t)number + 12);
+        uint64_t text = reader_unsigned(&call, 4);
+        offset = reader_unsigned(&call, 4);
+        name.function = string_at(table->names, text);
+        /* A later Go may move these lists, and what is read in their place will hardly point to the start of a name. */
+        if (call.failed || !name.function || (text && number_at(table->names, text - 1, 1)))
+            break;
+        g_array_append_val(names, name);
+    }
+    g_array_set_size(names, 0);
 }

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "runtime/stacks/names/symbols.h"
+#include "runtime/stacks/stacks.h"
 
 struct go_table {
     unsigned version; /* the first Go release with this layout: 2, 16, 18 or 20 */
     size_t word_size, field_size;
     uint64_t quantum, text_start, function_count;
     struct reader index, functions, names, units, files, steps;
+    const struct elf_file *file; /* NULL after go_table_parse */
+    uint64_t data_start;         /* of the functions' other data, from Go 1.18; 0 if it is not known */
 };
 
 /* A value that changes along a function's code. */
@@ -23,6 +26,7 @@ struct go_function {
     const char *name;
     uint8_t flags; /* from Go 1.18: 1 for an outermost frame, 2 if it sets the stack pointer at will */
     struct go_steps frame_sizes, files, lines;
+    struct reader rest; /* of its record: the counts and lists of its other steps and data */
 };
 
 /* False if the file has none. */
@@ -36,5 +40,8 @@ bool go_table_function(const struct go_table *table, uint64_t index, struct go_f
 bool go_steps_next(struct go_steps *steps);
 
 bool go_table_find(const struct go_table *table, uint64_t address, struct found_symbol *found);
-/* 0 if it is not known. */
-uint32_t go_table_line(const struct go_table *table, uint64_t address, const char **file);
+/*
+ * Appends a struct frame_name, with the table's own texts, for each inlined function (known from Go 1.16), innermost
+ * first, and then one for their holder.
+ */
+void go_table_frames(const struct go_table *table, uint64_t address, GArray *names);

@@ -3,6 +3,7 @@
 #include "runtime/stacks/names/origin.h"
 #include "runtime/stacks/names/perf_map.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/stat.h>
@@ -18,6 +19,7 @@ struct jit_origin {
     struct jitdump *dump;
     struct perf_map *map;
     bool has_exited;
+    uint64_t round;
 };
 
 static void close_origin(void *object)
@@ -25,13 +27,6 @@ static void close_origin(void *object)
     struct jit_origin *self = object;
     jitdump_destroy(self->dump);
     perf_map_destroy(self->map);
-}
-
-/* Ask before reading its files: a process may write them as it exits. */
-static bool has_exited(struct jit_origin *self)
-{
-    self->has_exited = self->has_exited || kill(self->space->pid, 0) != 0;
-    return self->has_exited;
 }
 
 /* A map that was last written before the process began is that of an earlier one with its pid. */
@@ -44,11 +39,9 @@ static bool is_own_map(const struct address_space *space, int descriptor)
                (double)(started - FILE_CLOCK_LAG_US);
 }
 
-static struct perf_map *map_of(struct jit_origin *self)
+static void open_map(struct jit_origin *self)
 {
     const struct address_space *space = self->space;
-    if (self->map)
-        return self->map;
     struct file_view view = view_as_user(space->tmp_directory, space->user);
     g_autofree char *path = g_strdup_printf("%s/perf-%d.map", view.root < 0 ? "/tmp" : "", space->inner_pid);
     int descriptor = safe_open(&view, path, O_NOFOLLOW, NULL);
@@ -56,7 +49,19 @@ static struct perf_map *map_of(struct jit_origin *self)
         self->map = perf_map_create(descriptor);
     else if (descriptor >= 0)
         close(descriptor);
-    return self->map;
+}
+
+/* Whether it has exited is asked first, since a process may write its map as it exits. */
+static void look_again(struct jit_origin *self)
+{
+    if (self->has_exited || self->round == self->origin.naming->round)
+        return;
+    self->round = self->origin.naming->round;
+    self->has_exited = kill(self->space->pid, 0) != 0 && errno == ESRCH;
+    if (!self->map)
+        open_map(self);
+    if (self->map)
+        perf_map_read(self->map);
 }
 
 const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
@@ -68,10 +73,10 @@ const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_s
         self->dump = jitdump_create(descriptor);
     if (!self->dump)
         return NULL;
-    bool is_complete = jitdump_reaches(self->dump, stack->until) || has_exited(self);
+    look_again(self);
     const struct jit_code *code =
         jitdump_find(self->dump, frame->address - frame->is_return, stack->from, stack->until);
-    if (!code && !is_complete && !jitdump_reaches(self->dump, stack->until))
+    if (!code && !self->has_exited && !jitdump_reaches(self->dump, stack->until))
         *is_settled = false;
     return code;
 }
@@ -100,20 +105,21 @@ static void describe(struct origin *origin, struct place *place, enum detail det
         describe_dumped(self, place, detail);
         return;
     }
-    bool is_final = has_exited(self);
+    look_again(self);
     uint64_t address = place_lookup_position(place);
     struct found_symbol symbol;
     /* Where the dump has code at some other time, the map's last entry may be for that code. */
-    if (map_of(self) && !(self->dump && jitdump_mentions(self->dump, address)) &&
+    if (self->map && !(self->dump && jitdump_mentions(self->dump, address)) &&
         perf_map_find(self->map, address, &symbol)) {
-        struct frame_name name = {.function = texts_keep(origin->naming->texts, symbol.name)};
-        if (!place->known.name_count || place->known.names->function != name.function)
-            place_set_function(place, name, &symbol, address);
+        if (place->entry != symbol.name)
+            place_set_function(place, (struct frame_name){.function = texts_keep(origin->naming->texts, symbol.name)},
+                               &symbol, address);
+        place->entry = symbol.name;
         place->gap = GAP_NONE;
     } else if (!self->map && !self->dump) {
         place->gap = GAP_NO_JIT_MAP;
     }
-    if (is_final)
+    if (self->has_exited)
         place->detail = DETAIL_LINES;
 }
 

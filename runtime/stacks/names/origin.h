@@ -40,6 +40,7 @@ struct place {
     struct place_key key;
     enum detail detail;
     enum gap gap;
+    const char *entry; /* of the perf map that named it */
     /* Its lines in the style last asked for, without their addresses. */
     enum stack_style style;
     char *text;
@@ -52,6 +53,7 @@ struct naming {
     struct texts *texts;
     struct debug_search search;
     uint64_t bytes_opened;
+    uint64_t round; /* goes up with each stack: what a live process writes is looked at once in each */
 };
 
 struct origin {

@@ -58,7 +58,7 @@ static void take_line(struct perf_map *map, char *line)
     g_ptr_array_add(map->names, g_string_chunk_insert(map->text, line));
 }
 
-static void catch_up(struct perf_map *map)
+void perf_map_read(struct perf_map *map)
 {
     struct stat status;
     if (fstat(map->descriptor, &status) != 0 || status.st_size == map->known_size)
@@ -88,7 +88,6 @@ static void catch_up(struct perf_map *map)
 
 bool perf_map_find(struct perf_map *map, uint64_t address, struct found_symbol *found)
 {
-    catch_up(map);
     const struct range *range = ranges_find(&map->by_address, address);
     if (range)
         *found = (struct found_symbol){map->names->pdata[range->value], range->start, range->end - range->start};

@@ -16,8 +16,10 @@ struct place *places_copy(struct places *places, const struct code_place *known)
 static inline struct place *place_with_detail(struct place *place, enum detail detail)
 {
     if (place->detail < detail && place->key.origin) {
+        const struct frame_name *names = place->known.names;
         place->key.origin->describe(place->key.origin, place, detail);
-        place->style = STYLE_ADDRESSES; /* its text is out of date */
+        if (place->known.names != names)
+            place->style = STYLE_ADDRESSES; /* its text is out of date */
     }
     return place;
 }

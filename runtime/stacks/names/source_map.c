@@ -8,6 +8,7 @@
 enum {
     DEEPEST_NESTING = 512,
     LONGEST_REFERENCE_CHAIN = 8,
+    START_SIZE = 48,
     LOWEST_CODE = 0x40, /* linkers move discarded code to 0 or 1, where the ELF header is */
 };
 
@@ -124,7 +125,9 @@ static void scan_units(struct source_map *map)
 static struct unit *unit_at(struct source_map *map, uint64_t address)
 {
     const struct range *range = ranges_find(&map->units_by_address, address);
-    if (!range && !map->has_scanned_units) {
+    /* The C library's _start is in every stack, and is not worth a pass over all the units. */
+    bool is_start = map->units_by_address.count && address - map->info->file->header.e_entry < START_SIZE;
+    if (!range && !map->has_scanned_units && !is_start) {
         scan_units(map);
         range = ranges_find(&map->units_by_address, address);
     }

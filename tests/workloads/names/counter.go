@@ -4,9 +4,13 @@ import "fmt"
 
 type counter struct{ total int }
 
+func (c *counter) grow(n int) {
+	c.total = c.total*n*n + 1 // at grow
+}
+
 //go:noinline
 func (c *counter) add(n int) {
-	c.total += n // at add
+	c.grow(n) // at add
 }
 
 func main() {
