@@ -131,9 +131,12 @@ static GArray *rows_of(struct dwarf_function *function)
     return rows;
 }
 
-static int first_line(struct dwarf_function *function)
+int dwarf_function_line(struct dwarf_function *function)
 {
-    return (int)entry_number(&function->entry, DW_AT_decl_line, 0);
+    int line = (int)entry_number(&function->entry, DW_AT_decl_line, 0);
+    if (!line) /* Go leaves it out */
+        dwarf_lineno(dwarf_getsrc_die(&function->unit->entry, function->address), &line);
+    return line;
 }
 
 /*
@@ -142,13 +145,13 @@ static int first_line(struct dwarf_function *function)
  */
 static bool is_own_line(struct dwarf_function *function, const char *file, const struct row *row)
 {
-    if (row->line < first_line(function) || g_strcmp0(row->file, file) != 0)
+    if (row->line < dwarf_function_line(function) || g_strcmp0(row->file, file) != 0)
         return false;
     struct dwarf_function *outermost = dwarf_function_outermost(function);
     for (uint32_t i = outermost->first_inlined - 1; i < outermost->end_inlined; i++) {
         struct dwarf_function *other = function->unit->functions->pdata[i];
-        int start = first_line(other);
-        if (start > first_line(function) && start <= row->line && g_strcmp0(entry_file(&other->entry), file) == 0 &&
+        int start = dwarf_function_line(other);
+        if (start > dwarf_function_line(function) && start <= row->line && g_strcmp0(entry_file(&other->entry), file) == 0 &&
             (!g_str_has_prefix(other->name, "operator()") || dwarf_haspc(&other->entry, row->address) == 1))
             return false;
     }

@@ -29,6 +29,9 @@ struct dwarf_function *dwarf_unit_function_at(struct dwarf_unit *unit, uint64_t 
 /* The function that is not inlined, and has the frame. */
 struct dwarf_function *dwarf_function_outermost(struct dwarf_function *function);
 
+/* The first line of its text, or 0. */
+int dwarf_function_line(struct dwarf_function *function);
+
 struct dwarf_statement {
     uint64_t address;
     int line;

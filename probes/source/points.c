@@ -70,7 +70,7 @@ static struct source_point *new_point(struct binary *binary, struct dwarf_functi
     if (function) {
         point->name = shown_name(binary->arena, linkage_name(binary, function), function->name);
         point->file = file_of(binary, function);
-        point->line = (int)entry_number(&function->entry, DW_AT_decl_line, 0);
+        point->line = dwarf_function_line(function);
         point->is_entry = !function->host && address == function->address;
     }
     return point;
@@ -125,13 +125,13 @@ static bool needs_dwarf(struct binary *binary, const char *what, GError **error)
 
 static int line_base(const struct search *search, struct dwarf_function *function)
 {
-    return search->pattern.lines_are_relative ? (int)entry_number(&function->entry, DW_AT_decl_line, 0) : 0;
+    return search->pattern.lines_are_relative ? dwarf_function_line(function) : 0;
 }
 
 static bool spans_lines(const struct search *search, struct dwarf_function *function)
 {
     g_autoptr(GArray) statements = dwarf_function_statements(function);
-    int64_t first = (int64_t)entry_number(&function->entry, DW_AT_decl_line, 0), base = line_base(search, function);
+    int64_t first = dwarf_function_line(function), base = line_base(search, function);
     int64_t last =
         statements->len ? g_array_index(statements, struct dwarf_statement, statements->len - 1).line : first;
     return source_pattern_has_lines(&search->pattern, first - base, last - base);
@@ -222,7 +222,7 @@ static void add_statements(struct search *search, struct dwarf_function *functio
     }
     g_autoptr(GArray) statements = dwarf_function_statements(function);
     int64_t base = line_base(search, function);
-    int previous = (int)entry_number(&function->entry, DW_AT_decl_line, 1) - 1;
+    int previous = dwarf_function_line(function) - 1;
     for (guint i = 0; i < statements->len; i++) {
         const struct dwarf_statement *statement = &g_array_index(statements, struct dwarf_statement, i);
         int64_t line = statement->line - base;

@@ -1,0 +1,61 @@
+#!/bin/bash
+# Return probes count exactly, and never harm a program, however its functions end.
+# shellcheck disable=SC2016 # the scripts have their own $
+. "$(dirname "$0")/lib/tap.sh"
+needs_root
+
+workload user_returns -g
+workload user_returns -g -DCOROUTINES -o "$WORK/coroutines"
+g++ -g -O2 -o "$WORK/exceptions" "$TESTS/workloads/user_exceptions.cc"
+GOCACHE=${GOCACHE:-/tmp/stacktap-go-cache-$EUID} go build -o "$WORK/goroutines" "$TESTS/workloads/user_goroutines.go"
+
+count_all='
+global calls, returns
+probe process.function("*@user_*").call { calls[ppfunc()]++ }
+probe process.function("*@user_*").return { returns[ppfunc()]++ }
+probe end { foreach (name+ in calls) printf("%s %d %d, ", name, calls[name], returns[name]) }'
+
+run -c "$WORK/user_returns" -e "$count_all"
+is "recursion, switches, tail calls and longjmp" "$out$err" \
+    $'survived\nchooses 6 6, deep 100 100, empty 1 1, jumps 6 3, last 1 1, main 1 1, tail 1 1, '
+
+run -c "$WORK/user_returns" -e '
+global right
+probe process.function("deep").return, process.function("jumps").return { right += $return == @entry(int_arg(1)) }
+probe process.function("tail").return, process.function("last").return { println(ppfunc(), " ", $value, " ", $return) }
+probe process.function("empty") { println("in") }
+probe process.function("empty").return { println("out") }
+probe end { println(right) }'
+is "each return meets its own entry" "${out/survived$'\n'/}" $'last 20 21\ntail 10 21\nin\nout\n103'
+
+run -c "$WORK/user_returns" -e '
+probe process.function("empty") { println(usymname(ustack(0)), " ", usymname(ustack(1))) }
+probe process.function("empty").return, process.function("tail").return { println(ppfunc(), " to ", usymname(uaddr())) }'
+is "the caller is right on entry, and on either kind of return" "${out/survived$'\n'/}" \
+    $'tail to main\nempty main\nempty to main'
+
+run -c "$WORK/coroutines" -e "$count_all"
+like "coroutines survive" "$status $out" '^0 survived.*yields 10 '
+
+run -c "$WORK/exceptions" -e "$count_all"
+is "exceptions survive" "$status $out$err" $'0 caught 3\nmain 1 1, shop::Cart::add 7 4, shop::forward 6 6, '
+
+run -c "$WORK/exceptions" -e '
+probe process.function("Cart::add(int)").return { printf("%d:%d:%d ", $amount, $return, $this->price) }
+probe process.function("shop::Cart::add(shop::Item const&)") { printf("%d:%d ", $item->price, @var("shop::opened")) }'
+like "overloads, base classes, references and namespaces" "$out" '0:0:30 2:2:30 4:6:30 30:12 '
+
+run -p2 -e "probe process(\"$WORK/exceptions\").function(\"forward\").return { println(\$return) }"
+like "a result that only a trampoline could give is refused" "$err" 'cannot be had safely'
+
+strip -g "$WORK/exceptions"
+run -l "process(\"$WORK/exceptions\").function(\"add\")"
+like "C++ names work from symbols alone" "$out" 'function\("shop::Cart::add"\)'
+
+run -c "$WORK/goroutines" -e '
+global calls, right
+probe process.function("main.descend") { calls++ }
+probe process.function("main.descend").return { right += $return == $levels }
+probe end { println(calls, " ", right) }'
+is "Go's moving stacks survive" "$status $out $err" '0 400 400 total 396'
+done_testing
