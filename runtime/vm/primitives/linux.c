@@ -1,4 +1,5 @@
 /* The user-space side of lang/primitives/linux.def. */
+#include "lib/kernel_memory.h"
 #include "runtime/bpf/constants.h"
 #include "runtime/vm/primitive.h"
 
@@ -23,11 +24,6 @@ USER_PRIMITIVE(constant_names)
     return text_value(value & unnamed ? "" : names->str);
 }
 
-USER_PRIMITIVE(pid_namespace)
-{
-    return number_value(0);
-}
-
 USER_PRIMITIVE(own_pid)
 {
     return number_value(getpid());
@@ -38,4 +34,9 @@ USER_PRIMITIVE(own_id)
     const int64_t ids[] = {getuid(), geteuid(), getgid(), getegid(), getppid(), getpgrp(), getsid(0)};
     uint64_t which = (uint64_t)arguments[0].number;
     return number_value(which < G_N_ELEMENTS(ids) ? ids[which] : 0);
+}
+
+USER_PRIMITIVE(own_task)
+{
+    return number_value((int64_t)kernel_memory_own_task());
 }

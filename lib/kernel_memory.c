@@ -1,0 +1,89 @@
+#include "lib/kernel_memory.h"
+
+#include <bpf/bpf.h>
+
+enum {
+    PIECE = 64, /* an aligned piece never spans two pages */
+};
+
+struct answer {
+    uint64_t task;
+    char bytes[2 * PIECE];
+};
+
+struct reader_program {
+    int program, answer;
+};
+
+/* Loaded on first use, and kept. Without the privilege, both descriptors are negative. */
+static const struct reader_program *reader_program(void)
+{
+    static struct reader_program loaded;
+    if (loaded.program)
+        return &loaded;
+    loaded.answer = bpf_map_create(BPF_MAP_TYPE_ARRAY, "memory", sizeof(uint32_t), sizeof(struct answer), 1, NULL);
+    /* answer.task = current; return bpf_probe_read_kernel(answer.bytes, size, address), from the context's two words */
+    const struct bpf_insn code[] = {
+        {BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_6, BPF_REG_1, 0, 0},
+        {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_current_task},
+        {BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_VALUE, 0, loaded.answer},
+        {0},
+        {BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, 0, 0},
+        {BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, offsetof(struct answer, bytes)},
+        {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_2, BPF_REG_6, sizeof(uint64_t), 0},
+        {BPF_ALU64 | BPF_AND, BPF_REG_2, 0, 0, 2 * PIECE - 1},
+        {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_3, BPF_REG_6, 0, 0},
+        {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_kernel},
+        {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
+    };
+    loaded.program =
+        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_memory", "GPL", code, G_N_ELEMENTS(code), NULL);
+    return &loaded;
+}
+
+static bool ask(uint64_t address, size_t size, struct answer *answer)
+{
+    const struct reader_program *reader = reader_program();
+    uint64_t context[] = {address, size};
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = context, .ctx_size_in = sizeof context);
+    return bpf_prog_test_run_opts(reader->program, &run) == 0 &&
+           bpf_map_lookup_elem(reader->answer, &(uint32_t){0}, answer) == 0 && run.retval == 0;
+}
+
+/* The kernel's addresses are the negative ones, so most bad pointers cost no program. */
+static bool read_piece(uint64_t address, size_t size, struct answer *answer)
+{
+    return (int64_t)address < 0 && ask(address, size, answer);
+}
+
+bool kernel_memory_number(uint64_t address, size_t size, uint64_t *value)
+{
+    struct answer answer;
+    if (size > sizeof *value || !read_piece(address, size, &answer))
+        return false;
+    *value = 0;
+    memcpy(value, answer.bytes, size);
+    return true;
+}
+
+bool kernel_memory_text(uint64_t address, size_t limit, GString *text)
+{
+    while (limit) {
+        struct answer answer;
+        size_t size = MIN(limit, PIECE - address % PIECE);
+        if (!read_piece(address, size, &answer))
+            return false;
+        size_t length = strnlen(answer.bytes, size);
+        g_string_append_len(text, answer.bytes, (gssize)length);
+        address += size;
+        limit = length < size ? 0 : limit - size;
+    }
+    return true;
+}
+
+uint64_t kernel_memory_own_task(void)
+{
+    struct answer answer = {0};
+    ask(0, 0, &answer);
+    return answer.task;
+}
