@@ -9,11 +9,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parent / "lib"))
 from naming import SOURCES, begin, check, end, line_of, shell, trace
 
 
-def profile(probe, *command):
+def profile(probe, *command, more=""):
     """Each stack's frames and count, in the order first seen; then stderr."""
     script = f"""
         global stacks
         probe {probe} {{ stacks[ubacktrace()] <<< 1 }}
+        {more}
         probe end {{
             println(target())
             foreach (s in stacks) printf("%s\\t%d\\n", sprint_stack_fileline(s), @count(stacks[s]))
@@ -25,8 +26,8 @@ def profile(probe, *command):
     return [([line.partition(" : ")[2] for line in frames.splitlines()], int(count)) for frames, count in stacks], err
 
 
-def scene(name):
-    stacks, err = profile("syscall.getppid", sys.executable, "-S", SOURCES / "jit.py", name)
+def scene(name, more=""):
+    stacks, err = profile("syscall.getppid", sys.executable, "-S", SOURCES / "jit.py", name, more=more)
     return sorted((frames[0], count) for frames, count in stacks), err
 
 
@@ -44,6 +45,8 @@ EXACT = [("", 1), ("long+0x6f/0x71 at toy.js:12", 1), ("reused+0xb/0xd at toy.js
          ("short+0xb/0xd at toy.js:2", 1), ("short+0xb/0xd at toy.js:2", 3)]  # fmt: skip
 check("JIT samples attributed 64 bytes off: exact names, offsets and lines, across a move and a reuse", scene("adjacent")[0], EXACT)
 check("JIT samples attributed 64 bytes off: V8's shifted lines", scene("like_v8")[0], EXACT)
+check("a running JIT that holds records back is named only where its code has not changed",
+      scene("buffered", "probe syscall.getpgid { exit() }")[0], [("", 1), ("kept+0xb/0xd", 1)])
 check("a perf map written at exit", scene("perf_map")[0], [("", 1), ("last+0xb/0xd", 1), ("two words\\x1b[2J+0xb/0xd", 1)])
 for kind, title in {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link", "fifo": "that is a FIFO"}.items():
     frames, errors = scene(f"{kind}_map")

@@ -1,5 +1,6 @@
 #!/bin/bash
 # The library's functions for stacks and addresses, and the format of each.
+# shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
 workload names_calls -g

@@ -5,12 +5,13 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
     FILE_CLOCK_LAG_US = 20000, /* files are stamped by a clock that moves once a tick */
+    BYTES_PER_PATCH = 8,       /* a JIT patches calls and pointers in its code, but no more than this share */
 };
 
 struct jit_origin {
@@ -18,6 +19,7 @@ struct jit_origin {
     const struct address_space *space;
     struct jitdump *dump;
     struct perf_map *map;
+    GHashTable *confirmed; /* by jit_code: the last time at which it was seen in the process */
     bool has_exited;
     uint64_t round;
 };
@@ -25,6 +27,7 @@ struct jit_origin {
 static void close_origin(void *object)
 {
     struct jit_origin *self = object;
+    g_hash_table_destroy(self->confirmed);
     jitdump_destroy(self->dump);
     perf_map_destroy(self->map);
 }
@@ -51,17 +54,45 @@ static void open_map(struct jit_origin *self)
         close(descriptor);
 }
 
+/* One that has exited but not been waited for has no memory, and so no program. */
+static bool is_running(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
+    char first;
+    return readlink(path, &first, 1) >= 0 || errno != ENOENT;
+}
+
 /* Whether it has exited is asked first, since a process may write its map as it exits. */
 static void look_again(struct jit_origin *self)
 {
     if (self->has_exited || self->round == self->origin.naming->round)
         return;
     self->round = self->origin.naming->round;
-    self->has_exited = kill(self->space->pid, 0) != 0 && errno == ESRCH;
+    self->has_exited = !is_running(self->space->pid);
     if (!self->map)
         open_map(self);
     if (self->map)
         perf_map_read(self->map);
+}
+
+/* Code that is in the process now was there at any time since it was loaded. */
+static bool was_still_there(struct jit_origin *self, const struct jit_code *code, uint64_t time)
+{
+    if (GPOINTER_TO_SIZE(g_hash_table_lookup(self->confirmed, code)) >= time)
+        return true;
+    uint64_t now = (uint64_t)g_get_monotonic_time() * 1000;
+    struct reader dumped = jitdump_bytes(self->dump, code);
+    size_t size = reader_left(&dumped), differences = 0;
+    g_autofree uint8_t *present = g_malloc(size + 1);
+    struct iovec ours = {present, size}, theirs = {GSIZE_TO_POINTER(code->address), size};
+    if (!size || process_vm_readv(self->space->pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
+        return false;
+    for (size_t i = 0; i < size; i++)
+        differences += present[i] != dumped.at[i];
+    if (differences > size / BYTES_PER_PATCH)
+        return false;
+    g_hash_table_insert(self->confirmed, (void *)code, GSIZE_TO_POINTER(now));
+    return true;
 }
 
 const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
@@ -76,8 +107,11 @@ const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_s
     look_again(self);
     const struct jit_code *code =
         jitdump_find(self->dump, frame->address - frame->is_return, stack->from, stack->until);
-    if (!code && !self->has_exited && !jitdump_reaches(self->dump, stack->until))
-        *is_settled = false;
+    if (self->has_exited || jitdump_reaches(self->dump, stack->until))
+        return code;
+    if (code && jitdump_is_unfinished(self->dump) && !was_still_there(self, code, stack->until))
+        code = NULL;
+    *is_settled &= code != NULL;
     return code;
 }
 
@@ -139,5 +173,6 @@ struct origin *jit_origin_create(struct naming *naming, const struct address_spa
     struct jit_origin *self = arena_own(naming->arena, ARENA_NEW(naming->arena, struct jit_origin, 1), close_origin);
     self->origin = (struct origin){naming, arena_printf(naming->arena, "process %d", space->pid), describe, read_code};
     self->space = space;
+    self->confirmed = g_hash_table_new(NULL, NULL);
     return &self->origin;
 }

@@ -61,7 +61,7 @@ struct jitdump {
     int descriptor;
     struct arena *arena;
     uint64_t position, latest_time, line_shift;
-    bool has_times, is_damaged;
+    bool has_times, is_damaged, is_unfinished;
     GPtrArray *placements;
     struct ranges by_address;
     GHashTable *by_index;
@@ -203,6 +203,12 @@ static void catch_up(struct jitdump *dump)
         return;
     while (dump->position < (uint64_t)status.st_size && read_record(dump, (uint64_t)status.st_size))
         ;
+    dump->is_unfinished = dump->position < (uint64_t)status.st_size;
+}
+
+bool jitdump_is_unfinished(const struct jitdump *dump)
+{
+    return dump->is_unfinished;
 }
 
 bool jitdump_reaches(const struct jitdump *dump, uint64_t time)

@@ -66,6 +66,20 @@ def adjacent(padding=0, shift=0):
     dump.file.write(struct.pack("<IIQ", 0, 4096, 0))  # a record that was never finished
 
 
+def buffered():
+    """Stays, with the record that replaces its second function not yet written."""
+    dump = Dump()
+    dump.load("kept", 0)
+    dump.load("stale", 64, 20)
+    dump.file.write(struct.pack("<IIQ", 0, 4096, 0))
+    memory[64:128] = bytes(64)
+    write_code(64)
+    run(0)
+    run(64)
+    os.getpgid(0)
+    time.sleep(300)
+
+
 def like_v8():
     adjacent(padding=0xDEADBEEF, shift=64)
 
