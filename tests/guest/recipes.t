@@ -6,6 +6,6 @@ workload planted -g -pthread
 
 check_sleep_recipe
 
-modprobe null_blk
-check_block_recipe /dev/nullb0
+truncate -s 1M /run/disk
+check_block_recipe "$(losetup --find --show /run/disk)"
 done_testing
