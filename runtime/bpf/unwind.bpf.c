@@ -281,8 +281,8 @@ static __always_inline void clear_frames(struct walk *walk, enum record_kind kin
     walk->stack.end = WALK_WHOLE;
 }
 
-/* NULL if the task never runs in user mode, or has no memory any more. */
-static __always_inline struct walk *start_walk(struct hit *hit)
+/* NULL if the task never runs in user mode, or has no memory any more. `is_leaving` takes the pending `ret` first. */
+static __always_inline struct walk *start_walk(struct hit *hit, bool is_leaving)
 {
     struct walk *walk = hit ? walk_of_slot(hit->slot) : NULL;
     if (!walk || !mapping_enter(walk))
@@ -290,6 +290,9 @@ static __always_inline struct walk *start_walk(struct hit *hit)
     void *registers = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
     bpf_probe_read_kernel(walk->cursor.registers, sizeof walk->cursor.registers, registers);
     cursor_start(&walk->cursor);
+    walk->window_words = 0;
+    if (is_leaving)
+        cursor_return(&walk->cursor, walk_read(walk, walk->cursor.sp));
     return walk->cursor.pc ? walk : NULL;
 }
 
@@ -329,11 +332,11 @@ static __always_inline bool walk_up(struct walk *walk)
     return true;
 }
 
-VERIFIED_ONCE long kernel_user_stack(struct hit *hit, struct text *result)
+VERIFIED_ONCE long kernel_unwind_user(struct hit *hit, struct text *result, long is_leaving)
 {
     if (!result)
         return 0;
-    struct walk *walk = start_walk(hit);
+    struct walk *walk = start_walk(hit, is_leaving);
     if (!walk || !walk_up(walk))
         return no_stack(result);
     struct stack_record *stack = &walk->stack;
@@ -383,9 +386,9 @@ VERIFIED_ONCE long kernel_user_frame(struct hit *hit, struct text *result, __u64
     return stack_publish(walk, result);
 }
 
-VERIFIED_ONCE long kernel_user_address(struct hit *hit)
+VERIFIED_ONCE long kernel_user_pc(struct hit *hit, long is_leaving)
 {
-    struct walk *walk = start_walk(hit);
+    struct walk *walk = start_walk(hit, is_leaving);
     if (!walk)
         return 0;
     take_one_frame(walk, walk->cursor.pc, RECORD_SIGHTING);
@@ -393,9 +396,9 @@ VERIFIED_ONCE long kernel_user_address(struct hit *hit)
     return walk->cursor.pc;
 }
 
-VERIFIED_ONCE long kernel_user_caller(struct hit *hit, __u64 depth)
+VERIFIED_ONCE long kernel_user_pc_at(struct hit *hit, long is_leaving, __u64 depth)
 {
-    struct walk *walk = start_walk(hit);
+    struct walk *walk = start_walk(hit, is_leaving);
     if (!walk || !walk_up(walk))
         return 0;
     if (depth >= walk->stack.frame_count) {

@@ -45,10 +45,10 @@ VERIFIED_ONCE long unwind_real_pc(struct walk *walk)
     const struct facts *facts = &walk->facts;
     __u64 pc = cursor->pc;
     read_task_facts(walk, PEEK_PROBES);
-    if (!cursor->has_registers)
-        bpf_loop(pc % STACK_PAGE ? 0 : MOST_RETURNS, match_return, &context, 0);
-    else if (facts->probe_active && pc - facts->probe_slot < PROBE_SLOT_BYTES)
+    if (facts->probe_active && pc - facts->probe_slot < PROBE_SLOT_BYTES)
         cursor->pc += facts->probe_address - facts->probe_slot;
+    else if (pc % STACK_PAGE == 0)
+        bpf_loop(MOST_RETURNS, match_return, &context, 0);
     return cursor->pc != pc;
 }
 

@@ -28,6 +28,13 @@ STEP void cursor_start(struct cursor *cursor)
     cursor->last_kind = RULE_NONE;
 }
 
+/* Starts from just after a `ret` instruction instead of at it. */
+STEP void cursor_return(struct cursor *cursor, __u64 address)
+{
+    cursor->registers[SAVED_IP] = cursor->pc = address;
+    cursor->registers[SAVED_SP] = cursor->sp += cursor->word;
+}
+
 STEP bool cursor_in_exec(const struct cursor *cursor)
 {
     /* The kernel changes the call's number to suit the new program. */

@@ -134,7 +134,7 @@ static void undo_return_probe(struct walk *walk)
 {
     struct cursor *cursor = &walk->cursor;
     const GArray *returns = walk->sample->returns;
-    if (cursor->has_registers || cursor->pc % STACK_PAGE || place_file(place_of(walk->sample, cursor->pc)))
+    if (cursor->pc % STACK_PAGE || place_file(place_of(walk->sample, cursor->pc)))
         return;
     for (size_t i = 0; i < returns->len; i++) {
         const struct return_record *probed = &g_array_index(returns, struct return_record, i);

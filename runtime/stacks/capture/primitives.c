@@ -9,7 +9,7 @@ static union value single_frame(struct vm *vm, int64_t address, bool in_kernel)
     return (union value){.string = string_from_stack(stacks_final_id(stacks, id))};
 }
 
-USER_PRIMITIVE(user_stack)
+USER_PRIMITIVE(unwind_user)
 {
     return text_value("");
 }
@@ -19,7 +19,7 @@ USER_PRIMITIVE(kernel_stack)
     return text_value("");
 }
 
-USER_PRIMITIVE(user_address)
+USER_PRIMITIVE(user_pc)
 {
     return number_value(0);
 }
@@ -34,7 +34,7 @@ USER_PRIMITIVE(kernel_frame)
     return single_frame(vm, arguments[0].number, true);
 }
 
-USER_PRIMITIVE(user_caller)
+USER_PRIMITIVE(user_pc_at)
 {
     return number_value(0);
 }

@@ -1,6 +1,7 @@
 #include "runtime/stacks/unwind/table.h"
 
 #include "runtime/stacks/unwind/cfi.h"
+#include "runtime/stacks/unwind/go.h"
 
 enum {
     LONGEST_PADDING = 32,
@@ -72,7 +73,8 @@ static GArray *stub_section_rows(const struct elf_file *file)
 
 static GArray *rows_by_address(struct elf_file *file, const struct debug_search *search)
 {
-    GArray *rows = rows_overlay(eh_frame_rows(file), section_rows(file, ".debug_frame", true));
+    GArray *rows = rows_overlay(go_rows(file), eh_frame_rows(file));
+    rows = rows_overlay(rows, section_rows(file, ".debug_frame", true));
     if (search && has_uncovered_code(file, rows)) {
         g_autoptr(elf_file_t) debug_file = debug_file_find(file, search);
         if (debug_file)

@@ -1,0 +1,90 @@
+#!/bin/bash
+# Stacks of every shape come out whole, or say that they are not.
+# shellcheck source=tests/lib/chains.sh
+. "$(dirname "$0")/lib/chains.sh"
+needs_root
+cd "$WORK" || exit
+
+shapes() { workload stacks/shapes -fno-optimize-sibling-calls -Wl,-z,lazy -o "$@"; }
+
+# A stack at each single instruction must lead back through the function that was stepped.
+check_steps() {
+    marks "./$1 steps"
+    ok "$1: hundreds of instructions are stepped" test "$(grep -c $'^\t' <<<"$out")" -gt 300
+    like "$1: a realigned frame is among them" "$chains" 'inner_handler libc realigned stepped steps main'
+    is "$1: each has its whole stack" "$(grep -vE \
+        '^[0-9]+ mark (inner_handler libc( [^ ]+@plt| \?| __x86[^ ]+)?( realigned)?( stepped)? )?steps main$' <<<"$chains")" ''
+}
+
+shapes gnu
+shapes narrow -m32
+shapes lld -fuse-ld=lld
+for program in gnu narrow lld; do
+    check_steps $program
+done
+
+for program in gnu narrow; do
+    marks "./$program signals coroutine"
+    is "$program: nested signals on another stack, and a coroutine" "$chains" \
+        "1 mark inner_handler libc outer_handler libc signals main
+1 mark plain coroutine_body"
+done
+
+marks './gnu restorer huge_frame'
+is 'a signal trampoline without unwind data, and a frame of 4 MB' "$chains" "1 mark huge_frame main
+1 mark inner_handler ? libc restorer main"
+
+marks './gnu deep'
+is '2,000 frames' "$chains" "1 mark$(printf ' descend%.0s' {1..2000}) deep main"
+marks './gnu too_deep'
+is 'a deeper stack is cut, and says so' "$chains" "1 mark$(printf ' descend%.0s' {1..2046}) CUT"
+like 'and so does stderr' "$err" MAXBACKTRACE
+marks './gnu deep' -DMAXBACKTRACE=4
+is 'MAXBACKTRACE sets the limit' "$chains" '1 mark descend descend CUT'
+marks './gnu smashed'
+is 'a return address into data ends the stack' "$chains" '1 mark smashed CUT'
+
+no_eh_frame=(-fno-asynchronous-unwind-tables -fno-unwind-tables)
+shapes debug_frame -g -gz "${no_eh_frame[@]}"
+shapes pointers -fno-omit-frame-pointer "${no_eh_frame[@]}"
+objcopy --only-keep-debug debug_frame split.debug
+objcopy --strip-all --add-gnu-debuglink=split.debug debug_frame split
+for program in debug_frame split pointers; do
+    marks "./$program plain"
+    is "no .eh_frame: $program" "$chains" '1 mark plain main'
+done
+
+cp gnu sectionless
+printf '\0\0\0\0\0\0\0\0' | dd of=sectionless bs=1 seek=40 conv=notrunc status=none
+printf '\0\0\0\0' | dd of=sectionless bs=1 seek=60 conv=notrunc status=none
+marks './sectionless plain'
+is 'no section headers' "$chains" '1 ? ? ? libc ?'
+
+workload stacks/strange_code -fno-optimize-sibling-calls -o strange
+marks './strange jit'
+is "a JIT's own unwind data" "$chains" '3 mark plain jit_frameless__ jit main'
+
+returning='probe process("./gnu").function("plain").return, process("./gnu").function("mark").return { n++ } global n'
+run --target-only -c './gnu plain' -e "$(counting syscall.getppid) $returning probe end { n = n }"
+read_chains
+is 'under return probes' "$chains" '1 mark plain main'
+run --target-only -c './gnu plain' -e "$(counting 'process("./gnu").function("mark").return')"
+read_chains
+is 'a return probe starts at the caller' "$chains" '1 plain main'
+run --target-only -c './gnu plain' -e "$(counting 'process("./gnu").function("mark")')"
+read_chains
+is "at a function's entry" "$chains" '1 mark plain main'
+
+run --target-only -c './gnu plain' -e 'global at probe process("./gnu").function("mark") {
+    println(usymname(uaddr()), " ", usymname(ustack(1)), " ", ustack(99)); at[ustack(2)] = 1 }
+    probe end { foreach (address in at) println(usymname(address)) }'
+is 'single addresses, now and at the end' "$out" $'mark plain 0\nmain'
+
+# With only the CPU clock, other tools split call graphs at the kernel's boundary.
+run --target-only -c 'dd if=/dev/urandom of=/dev/null bs=64k count=1500 status=none' -e 'global seen
+    probe timer.profile { seen[backtrace(), ubacktrace()] <<< 1 }
+    probe end { foreach ([kernel, user] in seen) if (isinstr(sprint_stack(kernel), " : ksys_read+"))
+        println(isinstr(sprint_stack(kernel), "entry_SYSCALL_64"), sprint_stack(user) =~ "__libc_start_main|_dl_start",
+                isinstr(sprint_stack(kernel . user), "truncated")) }'
+is 'call graphs are not split at the kernel boundary' "$(sort -u <<<"$out")" 110
+done_testing
