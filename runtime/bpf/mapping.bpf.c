@@ -28,6 +28,7 @@ enum {
     MAPLE_NODE_BITS = 255,
     MAPLE_VISITS = 12, /* three attempts on a tree of 50,000 mappings */
     VM_MAYSHARE = 0x80,
+    VM_HUGETLB = 0x400000,
     FACT_OFFSETS = 0x1f8,
 };
 
@@ -187,8 +188,8 @@ VERIFIED_ONCE long mapping_describe(struct walk *walk)
         return false;
     struct region *region = &walk->facts.found.region;
     region->origin = PLACE_ANONYMOUS;
-    /* Loaders map files privately. Shared code belongs to a JIT that writes it through a second mapping. */
-    if (walk->facts.flags & VM_MAYSHARE || !identify(walk))
+    /* A JIT that writes through a second mapping, and huge pages, have a file only as a means to get memory. */
+    if (walk->facts.flags & (VM_MAYSHARE | VM_HUGETLB) || !identify(walk))
         return true;
     __u64 offset = walk->facts.page_offset * STACK_PAGE;
     if ((offset | (offset + region->end - region->start)) >> (PLACE_FILE_SHIFT - 1))

@@ -33,8 +33,8 @@ enum stack_counter {
 enum space_mode {
     SPACE_UNKNOWN,
     SPACE_TIMELESS,
-    SPACE_TIMED,       /* it has a jitdump */
-    SPACE_UNWIND_DATA, /* which has unwind data, so user space must walk its stacks */
+    SPACE_TIMED,  /* it has a jitdump */
+    SPACE_COPIED, /* only user space has the rules for them */
 };
 
 /*

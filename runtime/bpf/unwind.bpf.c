@@ -341,9 +341,9 @@ VERIFIED_ONCE long kernel_unwind_user(struct hit *hit, struct text *result, long
         return no_stack(result);
     struct stack_record *stack = &walk->stack;
 
-    /* Frame pointers may have misled us in JIT code that has unwind data, so user space starts over there. */
+    /* Frame pointers may have misled us in anonymous code that user space has rules for, so it starts over. */
     long mode = walk->all_places & PLACE_ANONYMOUS ? date_stack(walk) : SPACE_TIMELESS;
-    bool starts_over = mode == SPACE_UNKNOWN || mode == SPACE_UNWIND_DATA;
+    bool starts_over = mode == SPACE_UNKNOWN || mode == SPACE_COPIED;
     if (starts_over) {
         cursor_start(&walk->cursor);
         unwind_real_pc(walk);

@@ -12,9 +12,10 @@ static int64_t expected_save(Dwarf_Frame *frame, int number)
     g_assert_cmpint(dwarf_frame_register(frame, number, room, &operations, &count), ==, 0);
     if (!count)
         return SAVED_NOWHERE;
-    if (count != 2 || operations[0].atom != DW_OP_call_frame_cfa || operations[1].atom != DW_OP_plus_uconst)
+    if (count > 2 || operations[0].atom != DW_OP_call_frame_cfa ||
+        (count == 2 && operations[1].atom != DW_OP_plus_uconst))
         return SAVED_LOST;
-    int64_t words = (int64_t)operations[1].number / 4;
+    int64_t words = count == 2 ? (int64_t)operations[1].number / 4 : 0;
     return words > SAVED_LOST && words < SAVED_NOWHERE ? words : SAVED_LOST;
 }
 

@@ -245,6 +245,8 @@ static bool is_inode(int descriptor, uint64_t inode)
 
 uint32_t files_hold_mapped(struct files *files, const struct code_mapping *mapping)
 {
+    if (mapping->is_memory)
+        return 0;
     /* Every process maps the C library. Should this be another file after all, the kernel will announce it. */
     g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT "%s", mapping->inode, mapping->path);
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(files->packaged, key));
@@ -267,6 +269,18 @@ uint32_t files_hold_mapped(struct files *files, const struct code_mapping *mappi
 uint32_t files_hold_path(struct files *files, const char *path)
 {
     const struct alias *alias = hold(files, open_regular_file(path), getpid(), NULL);
+    return alias ? alias->number : 0;
+}
+
+static const struct alias *hold_program(struct files *files, pid_t thread, const struct file_identity *wanted)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", thread);
+    return hold(files, open_regular_file(path), thread, wanted);
+}
+
+uint32_t files_hold_program(struct files *files, pid_t thread)
+{
+    const struct alias *alias = hold_program(files, thread, NULL);
     return alias ? alias->number : 0;
 }
 
@@ -303,15 +317,17 @@ void files_catch(struct files *files, const struct file_record *record)
 {
     const struct file_identity *identity = &record->identity;
     struct version *latest = g_hash_table_lookup(files->latest, identity);
-    struct code_mapping mapping = {(pid_t)record->thread, record->start, record->end, identity->inode,
-                                   latest ? latest->file.held.path : NULL};
+    struct code_mapping mapping = {(pid_t)record->thread,
+                                   record->start,
+                                   record->end,
+                                   identity->inode,
+                                   latest ? latest->file.held.path : NULL,
+                                   false};
     const struct alias *alias = record->is_vdso ? hold_vdso(files, identity) : NULL;
     for (unsigned way = 0; !alias && way < OPENING_WAYS; way++)
         alias = hold(files, process_open_mapped(&mapping, way), mapping.thread, identity);
-    if (!alias) {
-        g_autofree char *program = g_strdup_printf("/proc/%d/exe", mapping.thread);
-        alias = hold(files, open_regular_file(program), mapping.thread, identity);
-    }
+    if (!alias)
+        alias = hold_program(files, mapping.thread, identity);
     struct version *version = alias ? alias->version : latest;
     if (!version || !same_version(&version->identity, identity)) {
         g_autofree char *name = g_strndup(record->name, sizeof record->name);

@@ -19,6 +19,7 @@ void files_destroy(struct files *files);
 /* These return the file's number, or 0. */
 uint32_t files_hold_mapped(struct files *files, const struct code_mapping *mapping);
 uint32_t files_hold_path(struct files *files, const char *path);
+uint32_t files_hold_program(struct files *files, pid_t thread);
 uint32_t files_hold_vdso(struct files *files);
 
 /* False if the file is not held yet. */

@@ -76,15 +76,32 @@ static long walk_read(struct walk *walk, __u64 address)
     return UNKNOWN_WORD;
 }
 
-/* 0 outside all code. */
-static uint64_t place_of(const struct sample *sample, uint64_t address)
+static const struct region *region_of(const struct sample *sample, uint64_t address)
 {
     for (size_t i = 0; i < sample->regions->len; i++) {
         const struct region *region = &g_array_index(sample->regions, struct region, i);
         if (address >= region->start && address < region->end)
-            return region->origin + 2 * address;
+            return region;
     }
-    return 0;
+    return NULL;
+}
+
+static struct space *space_of(const struct walk *walk)
+{
+    return walk->finisher->find_space(walk->finisher->context, &walk->sample->state);
+}
+
+/* 0 outside all code. */
+static uint64_t place_of(const struct walk *walk, uint64_t address)
+{
+    const struct region *region = region_of(walk->sample, address);
+    if (!region)
+        return 0;
+    uint64_t origin = region->origin;
+    if (origin == PLACE_ANONYMOUS)
+        origin = text_copy_origin(&space_of(walk)->text_copy, walk->finisher->raw, walk->finisher->files,
+                                  (pid_t)walk->sample->state.thread, region);
+    return origin + 2 * address;
 }
 
 static long walk_read_code(struct walk *walk, __u64 address)
@@ -92,7 +109,7 @@ static long walk_read_code(struct walk *walk, __u64 address)
     const struct state_record *state = &walk->sample->state;
     if (address == state->cursor.pc && state->code)
         return (long)state->code;
-    uint64_t place = place_of(walk->sample, address);
+    uint64_t place = place_of(walk, address);
     if (!place)
         return UNKNOWN_WORD; /* data, and so no call */
     const struct numbered_file *file =
@@ -116,7 +133,7 @@ static long walk_table_rule(struct walk *walk, __u64 place)
 static union rule jit_rule(const struct walk *walk)
 {
     const struct state_record *state = &walk->sample->state;
-    struct space *space = walk->finisher->find_space(walk->finisher->context, state);
+    struct space *space = space_of(walk);
     uint64_t address = walk->cursor.pc - walk->cursor.is_return;
     const struct jit_code *code = space->dump ? jitdump_find(space->dump, address, state->time, state->time) : NULL;
     if (!code)
@@ -134,7 +151,7 @@ static void undo_return_probe(struct walk *walk)
 {
     struct cursor *cursor = &walk->cursor;
     const GArray *returns = walk->sample->returns;
-    if (cursor->pc % STACK_PAGE || place_file(place_of(walk->sample, cursor->pc)))
+    if (cursor->pc % STACK_PAGE || place_file(place_of(walk, cursor->pc)))
         return;
     for (size_t i = 0; i < returns->len; i++) {
         const struct return_record *probed = &g_array_index(returns, struct return_record, i);
@@ -149,7 +166,7 @@ static enum walk_end take_frame(struct walk *walk, GArray *frames)
 {
     struct cursor *cursor = &walk->cursor;
     undo_return_probe(walk);
-    struct captured_frame frame = {cursor->pc, place_of(walk->sample, cursor->pc - cursor->is_return)};
+    struct captured_frame frame = {cursor->pc, place_of(walk, cursor->pc - cursor->is_return)};
     if (!frame.place)
         return cursor_ending(cursor);
     if (frames->len >= walk->finisher->max_frames)

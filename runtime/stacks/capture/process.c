@@ -24,6 +24,7 @@ static bool parse_mapping(char *line, struct code_mapping *mapping)
     mapping->start = g_ascii_strtoull(fields[0], &dash, 16);
     mapping->end = g_ascii_strtoull(dash + (*dash == '-'), NULL, 16);
     mapping->inode = g_ascii_strtoull(fields[4], NULL, 10);
+    mapping->is_memory = strchr(fields[1], 's');
     mapping->path = strchr(line, '/');
     return mapping->path;
 }

@@ -8,6 +8,7 @@ struct code_mapping {
     pid_t thread;
     uint64_t start, end, inode;
     const char *path; /* as the process sees it, perhaps with " (deleted)" */
+    bool is_memory;   /* shared or huge pages, which count as anonymous */
 };
 
 typedef void mapping_visitor(void *context, const struct code_mapping *mapping);

@@ -56,8 +56,10 @@ struct space *spaces_find(struct spaces *spaces, uint64_t id)
 void spaces_tell(struct spaces *spaces, struct space *space)
 {
     uint32_t mode = SPACE_TIMELESS;
-    if (space->dump)
-        mode = space->has_unwind_data || space->plain_stacks < TRIAL_STACKS ? SPACE_UNWIND_DATA : SPACE_TIMED;
+    if (space->text_copy.is_found || space->has_unwind_data || (space->dump && space->plain_stacks < TRIAL_STACKS))
+        mode = SPACE_COPIED;
+    else if (space->dump)
+        mode = SPACE_TIMED;
     bpf_map_update_elem(spaces->modes, &space->numbered.id, &mode, BPF_ANY);
 }
 

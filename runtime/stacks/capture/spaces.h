@@ -1,13 +1,14 @@
 /* The address spaces that run code in anonymous memory, and their jitdump files. Hold the store's lock. */
 #pragma once
 
-#include "runtime/stacks/capture/process.h"
+#include "runtime/stacks/capture/text_copy.h"
 
 struct space {
     struct numbered_space numbered;
     struct jitdump *dump;  /* the capture's own reader, or NULL */
     unsigned plain_stacks; /* how many have been walked without finding unwind data in it */
     bool has_unwind_data;
+    struct text_copy text_copy;
 };
 
 /* `modes` is the descriptor of the kernel's map. */

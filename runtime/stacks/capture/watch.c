@@ -136,7 +136,8 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
         mapping.end = mapping.start + reader_unsigned(&body, 8);
         reader_bytes(&body, 16); /* offset and device */
         mapping.inode = reader_unsigned(&body, 8);
-        reader_bytes(&body, 16); /* generation, protection and flags */
+        reader_bytes(&body, 12); /* generation and protection */
+        mapping.is_memory = reader_unsigned(&body, 4) & (MAP_SHARED | MAP_HUGETLB);
         mapping.path = reader_string(&body);
         if (!body.failed && mapping.inode)
             handle(context, process, &mapping, is_of_target(watch, process));
