@@ -1,7 +1,7 @@
 /* Keeping attachments alive, and ending them quickly. */
 #include "probes/family.h"
+#include "probes/kernel/missed.h"
 
-#include <bpf/bpf.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -28,46 +28,11 @@ void probes_hold(struct probes *probes, int descriptor)
     g_array_append_val(probes->held, descriptor);
 }
 
-/* struct bpf_link_info as Linux 6.7 has it. An older kernel leaves the counts at zero. */
-struct link_info {
-    uint32_t type, id, program, padding;
-    union {
-        struct {
-            uint64_t addresses;
-            uint32_t count, flags;
-            uint64_t missed;
-        } kprobe_multi;
-        struct {
-            uint32_t type, padding;
-            uint64_t name;
-            uint32_t name_length, offset;
-            uint64_t address, missed;
-        } perf_event;
-    };
-};
-
-enum {
-    LINK_KPROBE = 3,
-    LINK_KRETPROBE = 4,
-};
-
-static uint64_t missed_by(int link)
-{
-    struct link_info info = {0};
-    uint32_t size = sizeof info;
-    if (bpf_obj_get_info_by_fd(link, &info, &size) != 0)
-        return 0;
-    if (info.type == BPF_LINK_TYPE_KPROBE_MULTI)
-        return info.kprobe_multi.missed;
-    bool is_kprobe = info.perf_event.type == LINK_KPROBE || info.perf_event.type == LINK_KRETPROBE;
-    return info.type == BPF_LINK_TYPE_PERF_EVENT && is_kprobe ? info.perf_event.missed : 0;
-}
-
 uint64_t probes_missed(struct probes *probes)
 {
     uint64_t missed = probes->missed;
-    for (guint i = 0; i < probes->held->len; i++)
-        missed += missed_by(g_array_index(probes->held, int, i));
+    for (guint i = 0; i < probes->kprobes->len; i++)
+        missed += kprobe_link_missed(g_array_index(probes->kprobes, int, i));
     return missed;
 }
 
@@ -105,4 +70,5 @@ void probes_detach_all(struct probes *probes)
         if (closers[i])
             g_thread_join(closers[i]);
     g_array_set_size(probes->held, 0);
+    g_array_set_size(probes->kprobes, 0);
 }

@@ -131,5 +131,9 @@ bool kprobe_attach(struct probes *probes, const GPtrArray *sites, int program, p
 {
     const struct kprobe_site *first = sites->pdata[0];
     struct attaching attaching = {probes, program, first->site.hook == HOOK_KRETPROBE};
-    return first->is_multi ? attach_multi(&attaching, sites, error) : attach_each(&attaching, sites, error);
+    guint before = probes->held->len;
+    bool is_attached = first->is_multi ? attach_multi(&attaching, sites, error) : attach_each(&attaching, sites, error);
+    for (guint i = before; i < probes->held->len; i++)
+        g_array_append_val(probes->kprobes, g_array_index(probes->held, int, i));
+    return is_attached;
 }
