@@ -112,17 +112,20 @@ static void translate_instruction(struct translation *translation, const struct 
     g_array_append_val(translation->steps, step);
 }
 
+static bool only_computes(const struct ir_instruction *instruction)
+{
+    if (instruction->opcode == IR_PRIMITIVE)
+        return !(instruction->primitive->flags & ~KEEPS_TOKENS);
+    return instruction->opcode == IR_MOVE || instruction->opcode == IR_ARITHMETIC || instruction->opcode == IR_FORMAT;
+}
+
 /* In `g[k] .= x`, the array's own reference would keep the string from growing in place. */
 static const struct step *find_store(const struct step *concatenation)
 {
     const struct step *step = concatenation + 1;
     bool is_next = true;
-    for (; step - concatenation < STORE_LOOKAHEAD; step++) {
-        enum ir_opcode opcode = step->source->opcode;
-        if (opcode != IR_MOVE && opcode != IR_ARITHMETIC && opcode != IR_FORMAT && !is_concatenation(step->source))
-            break;
+    for (; step - concatenation < STORE_LOOKAHEAD && only_computes(step->source); step++)
         is_next &= step->code == STEP_RELEASE;
-    }
     const struct ir_global *global = step->source->global;
     if (step->source->opcode != IR_STORE || global->type != TYPE_STRING || global->class == CLASS_KERNEL)
         return NULL;
