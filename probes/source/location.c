@@ -332,12 +332,33 @@ static struct c_place evaluate(const struct source_context *context, Dwarf_Attri
     return place;
 }
 
+/*
+ * A program that uses a library's variable may get a copy of it, which the library then uses too. This gives the slot
+ * that says where it is, or 0.
+ */
+static uint64_t slot_of_variable(struct binary *library, uint64_t address)
+{
+    struct elf_symbols symbols = elf_file_symbols(library->file, SHT_DYNSYM);
+    struct reader relocations = elf_file_read_section(library->file, elf_file_section(library->file, ".rela.dyn"));
+    while (reader_left(&relocations)) {
+        uint64_t slot = reader_unsigned(&relocations, 8), info = reader_unsigned(&relocations, 8);
+        reader_bytes(&relocations, 8);
+        struct elf_symbol symbol;
+        if (ELF64_R_TYPE(info) == R_X86_64_GLOB_DAT && elf_symbols_get(&symbols, ELF64_R_SYM(info), &symbol) &&
+            symbol.type == STT_OBJECT && symbol.address == address)
+            return slot;
+    }
+    return 0;
+}
+
 struct c_place source_static_place(const struct source_context *context, uint64_t address)
 {
     /* The linker dropped it, or it is an offset into the kernel's per-CPU data. */
     if (!address || (context->binary->memory == MEMORY_KERNEL && (int64_t)address >= 0))
         return place_nowhere(address ? "is a per-CPU variable, which stacktap cannot read" : OPTIMISED_OUT);
-    const char *text = arena_printf(context->binary->arena, "(%s + %#" PRIx64 ")", context->bias, address);
+    uint64_t slot = binary_is_program(context->binary) ? 0 : slot_of_variable(context->binary, address);
+    const char *text = arena_printf(context->binary->arena, slot ? "__read_user(%s + %#" PRIx64 ", 8)" : "(%s + %#" PRIx64 ")",
+                                    context->bias, slot ? slot : address);
     return (struct c_place){.kind = PLACE_MEMORY, .text = text};
 }
 

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 long library_add(long amount);
+extern long library_total; /* using it here moves it into this program */
 
 long generation = 5;
 
@@ -55,5 +56,6 @@ int main(int count, char **arguments)
         else
             raise(SIGTERM);
     }
-    return getppid() == 0;
+    getppid();
+    return library_total != 1006;
 }
