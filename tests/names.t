@@ -58,6 +58,8 @@ def symbol_tables():
         "Rust": ("_ZN7orchard5press4Mill5crush17h0123456789abcdefE", "orchard::press::Mill::crush"),
         "Rust's newer mangling": ("_RNvNtCs1234_7orchard5press5crush", "orchard::press::crush"),
         "a symbol that would demangle to gigabytes": (bomb, bomb),
+        "a long C++ symbol": ("_Z2000" + "n" * 2000 + "v", "n" * 2000 + "()"),
+        "a symbol nested 4,000 deep": ("_Z1f" + "P" * 4000 + "i",) * 2,
         "control characters": ("evil\x1b[2J\x07\u009bé", "evil\\x1b[2J\\x07\\xc2\\x9bé"),
     }
 

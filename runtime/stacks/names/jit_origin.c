@@ -11,7 +11,8 @@
 
 enum {
     FILE_CLOCK_LAG_US = 20000, /* files are stamped by a clock that moves once a tick */
-    BYTES_PER_PATCH = 8,       /* a JIT patches calls and pointers in its code, but no more than this share */
+    LINKS_OF_ONE_THREAD = 3,
+    BYTES_PER_PATCH = 8, /* a JIT patches calls and pointers in its code, but no more than this share */
 };
 
 struct jit_origin {
@@ -54,12 +55,13 @@ static void open_map(struct jit_origin *self)
         close(descriptor);
 }
 
-/* One that has exited but not been waited for has no memory, and so no program. */
+/* A first thread that has exited but not been waited for has no program, though other threads may still run. */
 static bool is_running(pid_t pid)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", pid);
-    char first;
-    return readlink(path, &first, 1) >= 0 || errno != ENOENT;
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid), *threads = g_strdup_printf("/proc/%d/task", pid);
+    struct stat status;
+    return readlink(program, &(char){0}, 1) >= 0 || errno != ENOENT ||
+           (stat(threads, &status) == 0 && status.st_nlink > LINKS_OF_ONE_THREAD);
 }
 
 /* Whether it has exited is asked first, since a process may write its map as it exits. */

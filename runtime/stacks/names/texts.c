@@ -9,6 +9,8 @@
 
 enum {
     LONGEST_TEXT = 16 << 10,
+    LONGEST_MANGLED =
+        4 << 10, /* which bounds the demangler's use of the stack; its own limit is too low for real C++ */
 };
 
 struct texts {
@@ -66,7 +68,9 @@ static gboolean demangle(const char *symbol, GString *out)
     if (rust_demangle_callback(symbol, 0, append_demangled, &demangling))
         return TRUE;
     g_string_truncate(out, 0);
-    return cplus_demangle_v3_callback(symbol, DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP, append_demangled, &demangling);
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT;
+    return strlen(symbol) <= LONGEST_MANGLED &&
+           cplus_demangle_v3_callback(symbol, options, append_demangled, &demangling);
 }
 
 const char *texts_keep_symbol(struct texts *texts, const char *symbol)
