@@ -20,7 +20,7 @@ run -e 'probe begin { try { abort() } catch { println("caught") } println("after
 is "abort leaves the handler, and is no error" "$status/$out" 0/end
 
 begin 'try { while (1) n++ } catch (e) { println(e, " ", n) }' -DMAXACTION=100
-is "MAXACTION bounds a loop" "$out" "MAXACTION exceeded 100"
+is "user space gets ten times MAXACTION" "$out" "MAXACTION exceeded 1000"
 recursion='function down(n) { return n ? 1 + down(n - 1) : 0 } probe begin { println(down($1)); exit() }'
 run -DMAXNESTING=10 -e "$recursion" 9
 is "recursion may be as deep as MAXNESTING" "$out" 9

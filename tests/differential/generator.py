@@ -58,7 +58,7 @@ class Generator:
         self.locals = self.make_locals()
         # A limit applies to an array that the kernel only adds to when user space merges it; a read prevents that.
         self.prologue = [f"println([{self.keys(v, 0)}] in {v.name})" for v in self.globals if v.size]
-        self.prologue += [f"{v.name} = {self.stored(v.type, 0)}" for v in self.locals]
+        self.prologue += [self.initialize(v) for v in self.locals]
         self.body = self.block(3, self.random.randint(4, 10)) + [f"println({v.name})" for v in self.locals]
 
     def chance(self, probability):
@@ -72,6 +72,15 @@ class Generator:
 
     def make_locals(self):
         return [Variable(f"n{i}", "long") for i in range(3)] + [Variable(f"s{i}", "string") for i in range(2)]
+
+    def initialize(self, variable):
+        """Gives it a type, and often a value that the compiler cannot know."""
+        number = self.pick(NUMBERS)
+        if self.chance(0.7):
+            number = f"({number} + (pid() < 0))"
+        if variable.type == "long":
+            return f"{variable.name} = {self.pick(['', '-'])}{number}"
+        return f'{variable.name} = substr("{self.pick(WORDS)}", {number} < 0, {STORED})'
 
     def make_global(self, index):
         variable = Variable(f"g{self.seed}_{index}", self.pick(["long", "long", "string", "aggregate"]))
@@ -87,7 +96,7 @@ class Generator:
         function = self.function = Function(f"f{self.seed}_{index}", self.any_type(), parameters)
         own = self.make_locals()[2:4]
         self.locals = parameters + own
-        function.body = [f"{v.name} = {self.stored(v.type, 0)}" for v in own] + self.block(2, self.random.randint(0, 3))
+        function.body = [self.initialize(v) for v in own] + self.block(2, self.random.randint(0, 3))
         if self.chance(0.35):
             function.is_recursive = True
             arguments = ["depth - 1"] + [self.stored(p.type, 1) for p in parameters]

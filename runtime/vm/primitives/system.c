@@ -1,4 +1,5 @@
 /* The primitives about the system, in user space, where the current task is stacktap itself. */
+#include "lib/kernel_memory.h"
 #include "runtime/vm/machine.h"
 
 #include <sched.h>
@@ -85,7 +86,7 @@ USER_PRIMITIVE(random)
     return number_value(g_random_int());
 }
 
-/* No traced memory is in reach here, and stacktap's own is none of the script's business. */
+/* No traced process's memory is in reach here, and stacktap's own is none of the script's business. */
 static union value read_fault(struct vm *vm, const union value *arguments)
 {
     vm_throw(vm, ERROR_READ_FAULT);
@@ -96,7 +97,10 @@ static union value read_fault(struct vm *vm, const union value *arguments)
 
 USER_PRIMITIVE(read_kernel)
 {
-    return read_fault(vm, arguments);
+    uint64_t value;
+    if (!kernel_memory_number((uint64_t)arguments[0].number, (size_t)arguments[1].number, &value))
+        return read_fault(vm, arguments);
+    return number_value((int64_t)value);
 }
 
 USER_PRIMITIVE(read_user)
@@ -106,7 +110,10 @@ USER_PRIMITIVE(read_user)
 
 USER_PRIMITIVE(read_kernel_text)
 {
-    return read_fault(vm, arguments);
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!kernel_memory_text((uint64_t)arguments[0].number, (size_t)MAX(arguments[1].number, 0), text))
+        return read_fault(vm, arguments);
+    return text_value(text->str);
 }
 
 USER_PRIMITIVE(read_user_text)
