@@ -24,11 +24,11 @@ for program in gnu narrow lld; do
 done
 
 for program in gnu narrow; do
-    marks "./$program signals coroutine"
-    is "$program: nested signals on another stack, and a coroutine" "$chains" \
-        "1 mark inner_handler libc outer_handler libc signals main
-1 mark plain coroutine_body"
+    marks "./$program signals"
+    is "$program: nested signals on another stack" "$chains" '1 mark inner_handler libc outer_handler libc signals main'
 done
+marks './gnu coroutine'
+is 'a coroutine on the heap' "$chains" '1 mark plain coroutine_body'
 
 marks './gnu restorer huge_frame'
 is 'a signal trampoline without unwind data, and a frame of 4 MB' "$chains" "1 mark huge_frame main

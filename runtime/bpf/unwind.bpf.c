@@ -7,6 +7,7 @@
 
 long walk_read(struct walk *walk, __u64 address);
 long walk_read_code(struct walk *walk, __u64 address);
+long walk_follows_call(struct walk *walk, __u64 address);
 long walk_table_rule(struct walk *walk, __u64 place);
 
 #include "runtime/bpf/unwind_x86.h"
@@ -75,10 +76,14 @@ VERIFIED_ONCE long walk_read(struct walk *walk, __u64 address)
 
 VERIFIED_ONCE long walk_read_code(struct walk *walk, __u64 address)
 {
-    if (!walk)
-        return 0;
-    bpf_probe_read_user(&walk->scratch, sizeof walk->scratch, (void *)address);
+    if (!walk || bpf_probe_read_user(&walk->scratch, sizeof walk->scratch, (void *)address))
+        return UNKNOWN_WORD;
     return walk->scratch;
+}
+
+VERIFIED_ONCE long walk_follows_call(struct walk *walk, __u64 address)
+{
+    return step_follows_call(walk, address);
 }
 
 VERIFIED_ONCE long table_search_node(__u32 file, __u32 index, __u32 offset)
@@ -250,6 +255,8 @@ static __always_inline enum walk_end learn_frame(struct walk *walk, struct cache
         union rule rule = place & PLACE_ANONYMOUS ? rule_of_kind(RULE_NONE) : step_find_rule(walk, &place);
         if (rule.kind == RULE_PENDING)
             return WALK_NO_TABLE;
+        if (step_was_misled(walk, rule))
+            return WALK_NO_RULE;
         pair[1] = pair[0];
         entry->place = place;
         entry->rule = rule;

@@ -3,7 +3,8 @@
  * define `struct walk`, with a `struct cursor cursor`, and declare:
  *
  *     long walk_read(struct walk *, __u64 address)        a word of the stack, or UNKNOWN_WORD
- *     long walk_read_code(struct walk *, __u64 address)   eight bytes of code, or 0
+ *     long walk_read_code(struct walk *, __u64 address)   eight bytes of code, or UNKNOWN_WORD
+ *     long walk_follows_call(struct walk *, __u64 address)   step_follows_call
  *     long walk_table_rule(struct walk *, __u64 place)    the bits of a file's rule for the byte at a place
  */
 #pragma once
@@ -64,14 +65,24 @@ STEP union rule step_find_rule(struct walk *walk, __u64 *place)
     return next.kind == RULE_SIGNAL ? next : rule_of_kind(RULE_OUTERMOST);
 }
 
-/* Whether the eight bytes before an address end in a call instruction. */
-STEP bool ends_in_call(__u64 code)
+/* Whether a call instruction ends at an address, for all that can be told. */
+STEP bool step_follows_call(struct walk *walk, __u64 address)
 {
+    __u64 code = walk_read_code(walk, address - 8);
+    if (code == UNKNOWN_WORD)
+        return true;
     /* Direct, or FF /2 in two, three, six or seven bytes. Summed, so that the verifier has one path. */
     __u64 direct = ((code >> 24 & 0xff) ^ 0xe8) - 1;
     __u64 two = ((code >> 48 & 0x38ff) ^ 0x10ff) - 1, three = ((code >> 40 & 0x38ff) ^ 0x10ff) - 1;
     __u64 six = ((code >> 16 & 0x38ff) ^ 0x10ff) - 1, seven = ((code >> 8 & 0x38ff) ^ 0x10ff) - 1;
     return (direct | two | three | six | seven) >> 63;
+}
+
+/* Code without frame pointers leaves anything in that register. A compiler's own return addresses can be checked. */
+STEP bool step_was_misled(struct walk *walk, union rule rule)
+{
+    return walk->cursor.last_kind == RULE_FRAME_POINTER && rule.kind == RULE_PLAIN &&
+           !walk_follows_call(walk, walk->cursor.pc);
 }
 
 /* The ABI aligns the CFA to 16 bytes, which leaves a stub few places for it. Its distance from sp, or 0. */
@@ -81,10 +92,7 @@ STEP __u64 stub_frame_size(struct walk *walk)
     __u64 cfa = (cursor->sp + cursor->word + 15) & ~15ULL;
     for (int attempt = 0; attempt < 2; attempt++, cfa += 16) {
         __u64 caller = walk_read(walk, cfa - cursor->word);
-        if (caller < STACK_PAGE)
-            continue;
-        __u64 code = walk_read_code(walk, caller - 8);
-        if (!code || ends_in_call(code))
+        if (caller >= STACK_PAGE && walk_follows_call(walk, caller))
             return cfa - cursor->sp;
     }
     return 0;

@@ -27,7 +27,7 @@ static bool compare(Dwarf_Frame *frame, union rule rule, size_t word)
     bool is_signal;
     int return_register = dwarf_frame_info(frame, NULL, NULL, &is_signal);
     g_assert_cmpint(rule.kind, >, RULE_FRAME_POINTER);
-    g_assert_cmpint(is_signal, ==, rule.kind == RULE_SIGNAL);
+    g_assert_true(!is_signal || rule.kind == RULE_SIGNAL);
     g_assert_cmpint(dwarf_frame_cfa(frame, &cfa, &count), ==, 0);
     if (count != 1 || cfa->atom != DW_OP_bregx || expected_save(frame, return_register) != -(int64_t)word / 4)
         return false;

@@ -18,6 +18,7 @@ struct walk {
 
 static long walk_read(struct walk *walk, __u64 address);
 static long walk_read_code(struct walk *walk, __u64 address);
+static long walk_follows_call(struct walk *walk, __u64 address);
 static long walk_table_rule(struct walk *walk, __u64 place);
 
 #include "runtime/bpf/unwind_x86.h"
@@ -111,17 +112,22 @@ static long walk_read_code(struct walk *walk, __u64 address)
         return (long)state->code;
     uint64_t place = place_of(walk, address);
     if (!place)
-        return UNKNOWN_WORD; /* data, and so no call */
+        return 0; /* data, and so no call */
     const struct numbered_file *file =
         g_hash_table_lookup(walk->finisher->raw->files, GUINT_TO_POINTER(place_file(place)));
     int descriptor = file ? held_file_open(&file->held, NULL) : -1;
     if (descriptor < 0)
-        return 0;
+        return UNKNOWN_WORD;
     long code;
     if (pread(descriptor, &code, sizeof code, (off_t)place_offset(place)) != sizeof code)
-        code = 0;
+        code = UNKNOWN_WORD;
     close(descriptor);
     return code;
+}
+
+static long walk_follows_call(struct walk *walk, __u64 address)
+{
+    return step_follows_call(walk, address);
 }
 
 static long walk_table_rule(struct walk *walk, __u64 place)
@@ -173,6 +179,8 @@ static enum walk_end take_frame(struct walk *walk, GArray *frames)
         return WALK_TOO_DEEP;
     frame.place = place_after(frame.place, cursor->is_return);
     union rule rule = frame.place & PLACE_ANONYMOUS ? jit_rule(walk) : step_find_rule(walk, &frame.place);
+    if (step_was_misled(walk, rule))
+        return WALK_NO_RULE;
     g_array_append_val(frames, frame);
     if (rule.kind <= RULE_FRAME_POINTER)
         rule = step_guess_rule(walk, rule.kind == RULE_STUB);

@@ -97,6 +97,14 @@ static union rule rule_of_state(const struct machine *machine)
         rule.kind = RULE_SIGNAL;
         return rule;
     }
+    /* The same context, described register by register. */
+    uint64_t pc_distance = context_pc_offset(machine->word) - context_offset(REGISTER_SP, machine->word);
+    if (state->kind == RULE_PLAIN && sp.where == BY_CFA && pc.where == BY_CFA &&
+        (uint64_t)pc.value - (uint64_t)sp.value == pc_distance) {
+        rule.kind = RULE_SIGNAL;
+        rule.offset = (int32_t)((uint64_t)offset + (uint64_t)sp.value);
+        return rule;
+    }
     if (pc.where == IN_REGISTER && state->kind == RULE_PLAIN && (uint64_t)pc.value < REGISTER_PC) {
         rule.kind = RULE_LINKED;
         rule.link = pc.value;

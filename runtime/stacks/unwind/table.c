@@ -33,11 +33,12 @@ static bool is_code(const GElf_Phdr *segment)
 }
 
 /* Code without rules is the odd few instructions or the C library's start-up helpers, if it never makes a frame. */
-static bool looks_like_stubs(struct reader code)
+static bool looks_like_stubs(struct reader code, size_t word)
 {
-    size_t size = reader_left(&code);
-    return size <= LONGEST_STUBS && !memmem(code.at, size, "\x48\x83\xec", 3) &&
-           !memmem(code.at, size, "\x48\x81\xec", 3);
+    static const char *const subtractions[] = {"\x48\x83\xec", "\x48\x81\xec"}; /* from the stack pointer */
+    size_t size = reader_left(&code), skipped = word == 4;
+    return !code.failed && size <= LONGEST_STUBS && !memmem(code.at, size, subtractions[0] + skipped, 3 - skipped) &&
+           !memmem(code.at, size, subtractions[1] + skipped, 3 - skipped);
 }
 
 /* Whether the file's own rules miss a real function. */
@@ -93,7 +94,8 @@ static void add_segment(const struct elf_file *file, const GElf_Phdr *segment, c
         uint64_t address = MAX(row_at(from, i)->address, start), offset = address - start + segment->p_offset;
         uint64_t size = MIN(row_end(from, i), end) - address;
         union rule rule = row_at(from, i)->rule;
-        if (rule.kind == RULE_NONE && (size <= LONGEST_PADDING || looks_like_stubs(elf_file_read(file, offset, size))))
+        if (rule.kind == RULE_NONE &&
+            (size <= LONGEST_PADDING || looks_like_stubs(elf_file_read(file, offset, size), file->word_size)))
             rule = rule_of_kind(RULE_STUB);
         rows_add(to, offset, rule);
     }
