@@ -105,7 +105,7 @@ struct memory_record {
 
 /* What has been read from the kernel's structures. Most are the addresses of further structures. */
 struct facts {
-    __u64 task, leader, started, mm, root, vdso, vdso_image;
+    __u64 task, leader, started, thread_pointer, mm, root, vdso, vdso_image;
     __u64 vma, flags, vma_mm, page_offset, vma_file, inode, super_block, dentry, name;
     __u64 probes, probe_active, probe_address, probe_slot, next_return;
     struct region_record found;
@@ -130,8 +130,8 @@ enum peek_list {
     PEEK_FILE = 8,
     PEEK_VDSO = 24,
     PEEK_TASK = 29,
-    PEEK_PROBES = 32,
-    PEEK_RETURN = 38,
+    PEEK_PROBES = 33,
+    PEEK_RETURN = 39,
     LONGEST_PEEK_LIST = 16,
     PEEK_CAPACITY = 64,
 };

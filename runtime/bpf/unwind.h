@@ -140,12 +140,13 @@ enum {
 
 struct cursor {
     __u64 pc, sp, bp;
-    __u64 bx_at;        /* where it was saved; 0 if it still has its value in `registers` or `context` */
-    __u64 context;      /* the signal context that stands in for `registers`, or 0 */
-    __u64 stack_bottom; /* the stack pointer that the process started with */
-    __u8 is_return;     /* the pc follows the instruction that is under way */
-    __u8 has_registers; /* all registers are known: no call has been unwound since the last interruption */
-    __u8 last_kind;     /* of the rule that led here */
-    __u8 word;          /* 4 or 8 */
+    __u64 bx_at;          /* where it was saved; 0 if it still has its value in `registers` or `context` */
+    __u64 context;        /* the signal context that stands in for `registers`, or 0 */
+    __u64 interrupted_sp; /* the stack pointer that goes with them */
+    __u64 stack_bottom;   /* the stack pointer that the process started with */
+    __u8 is_return;       /* the pc follows the instruction that is under way */
+    __u8 has_registers;   /* all registers are known: no call has been unwound since the last interruption */
+    __u8 last_kind;       /* of the rule that led here */
+    __u8 word;            /* 4 or 8 */
     __u64 registers[SAVED_REGISTERS]; /* the kernel's pt_regs */
 };

@@ -107,16 +107,30 @@ VERIFIED_ONCE long unwind_send_state(struct walk *walk)
     return walk && send_state(walk, false);
 }
 
-/* Sets the range of the stack to copy: up to where it began, or to the end of its mapping. */
-static __always_inline void choose_pages(struct walk *walk, __u64 most)
+static __always_inline void send_pages(struct walk *walk, __u64 start, __u64 end)
 {
-    const struct cursor *cursor = &walk->cursor;
-    __u64 size = cursor->stack_bottom - cursor->sp;
-    if (size > most)
-        size = mapping_find(walk, cursor->sp) ? walk->facts.found.region.end - cursor->sp : most;
+    struct walk *context = walk;
+    walk->next_address = start & ~7ULL;
+    walk->last_address = end;
+    bpf_loop(COPY_BYTES / STACK_PAGE + 2, send_page, &context, 0);
+}
+
+/* From the stack pointer to where the thread's stack began, but no more than `most` bytes of each stack. */
+static __always_inline void send_stack_memory(struct walk *walk, __u64 most)
+{
+    __u64 sp = walk->cursor.sp, end = sp + most;
+    /* C libraries put a thread's own data just above its stack. */
+    __u64 home = walk->state.thread == walk->state.process ? walk->cursor.stack_bottom : walk->facts.thread_pointer;
+    if (home - sp <= most) {
+        end = home;
+    } else {
+        /* A signal handler on a stack of its own leads back there. */
+        send_pages(walk, home - most / 8, home);
+        if (mapping_find(walk, sp) && walk->facts.found.region.end < end)
+            end = walk->facts.found.region.end;
+    }
     /* An epilogue leaves saved registers below the stack pointer. */
-    walk->next_address = (cursor->sp - RED_ZONE) & ~7ULL;
-    walk->last_address = cursor->sp + (size < most ? size : most);
+    send_pages(walk, sp - RED_ZONE, end);
 }
 
 /* False if the ring has no room to spare: finished stacks come first. */
@@ -138,7 +152,6 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
     }
     read_facts(walk, PEEK_PROBES);
     bpf_loop(MOST_RETURNS, send_return, &context, 0);
-    choose_pages(walk, waiting < STACK_RING_BYTES / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
-    bpf_loop(COPY_BYTES / STACK_PAGE + 2, send_page, &context, 0);
+    send_stack_memory(walk, waiting < STACK_RING_BYTES / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
     return true;
 }

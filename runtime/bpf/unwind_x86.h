@@ -19,7 +19,7 @@ STEP void cursor_start(struct cursor *cursor)
 {
     const __u64 *registers = cursor->registers;
     cursor->pc = registers[SAVED_IP];
-    cursor->sp = registers[SAVED_SP];
+    cursor->sp = cursor->interrupted_sp = registers[SAVED_SP];
     cursor->bp = registers[SAVED_BP];
     cursor->bx_at = cursor->context = 0;
     cursor->word = (__u16)registers[SAVED_CS] == CODE_SEGMENT_32 ? 4 : 8;
@@ -141,7 +141,8 @@ STEP __u64 step_register(struct walk *walk, unsigned number)
         return cursor->bp;
     __u64 at = cursor->bx_at;
     if (number != REGISTER_BX || !at) {
-        if (number != REGISTER_BX && !cursor->has_registers)
+        /* A callee with no frame spares the register that its caller's frame is found by, as GCC's thunks do. */
+        if (number != REGISTER_BX && cursor->sp - cursor->interrupted_sp > cursor->word)
             return UNKNOWN_WORD;
         if (!cursor->context)
             return cursor->registers[saved_index(number)];
@@ -156,7 +157,7 @@ STEP enum walk_end step_over_signal(struct walk *walk, __u64 saved_sp)
     __u64 context = saved_sp - context_offset(REGISTER_SP, cursor->word);
     cursor->pc = walk_read(walk, context + context_pc_offset(cursor->word));
     cursor->bp = walk_read(walk, context + context_offset(REGISTER_BP, cursor->word));
-    cursor->sp = walk_read(walk, saved_sp);
+    cursor->sp = cursor->interrupted_sp = walk_read(walk, saved_sp);
     cursor->context = context;
     cursor->bx_at = 0;
     cursor->is_return = false;

@@ -63,6 +63,7 @@ static const struct member members[] = {
     {FACT(file.identity.size), FACT(vdso_image), {"vdso_image.size"}, PEEK_VDSO},
 
     {FACT(leader), FACT(task), {"task_struct.group_leader"}, PEEK_TASK},
+    {FACT(thread_pointer), FACT(task), {"task_struct.thread.fsbase"}, PEEK_TASK},
     {FACT(started), FACT(leader), {"task_struct.start_time"}, PEEK_TASK},
 
     {FACT(probes), FACT(task), {"task_struct.utask"}, PEEK_PROBES},
