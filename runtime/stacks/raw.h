@@ -22,7 +22,7 @@ struct held_file {
  * rewritten since. It may be a copy in memory, so use `path` to look beside the file. Large files are not copied and
  * can be truncated later: read them, do not map them.
  */
-int held_file_open(const struct held_file *file, GError **error);
+int held_file_open(const struct held_file *held, GError **error);
 
 /* One process from an exec or fork to the next exec or its exit, if it ran code in anonymous memory. */
 struct address_space {

@@ -5,8 +5,8 @@
 
 # counting PROBE [STACK]: a script that prints each stack and its count at the end.
 counting() {
-    echo "global seen probe $1 { seen[${2:-ubacktrace()}] <<< 1 }
-        probe end { foreach (s in seen) printf(\"%s\\t%d\\n\", sprint_stack(s), @count(seen[s])) }"
+    printf '%s\n' "global seen probe $1 { seen[${2:-ubacktrace()}] <<< 1 }" \
+        'probe end { foreach (s in seen) printf("%s\t%d\n", sprint_stack(s), @count(seen[s])) }'
 }
 
 # Turns that script's $out into $chains: sorted lines of "COUNT leaf caller ... main", with ? for a frame that has no

@@ -11,6 +11,7 @@
 enum {
     LARGEST_COPY = 32 << 20,
     ALL_COPIES = 256 << 20,
+    ALL_NODES = 1 << 17, /* 400 MB, four times what the kernel holds */
     UPLOAD_ATTEMPTS = 8,
 };
 
@@ -39,6 +40,7 @@ struct files {
     GPtrArray *tables;
     uint32_t next_number;
     int64_t copied_bytes;
+    size_t node_count;
 };
 
 static guint hash_inode(const void *identity)
@@ -375,7 +377,9 @@ const struct unwind_table *files_table(struct files *files, uint32_t number)
     if (!version)
         return NULL;
     if (!version->table.nodes) {
-        version->table = read_table(&version->file.held);
+        bool has_room = files->node_count < ALL_NODES;
+        version->table = has_room ? read_table(&version->file.held) : unwind_table_of_kind(RULE_UNSUPPORTED);
+        files->node_count += version->table.node_count;
         g_ptr_array_add(files->tables, &version->table);
     }
     if (g_hash_table_add(files->uploaded, GUINT_TO_POINTER(number)))
