@@ -151,7 +151,8 @@ static bool is_own_line(struct dwarf_function *function, const char *file, const
     for (uint32_t i = outermost->first_inlined - 1; i < outermost->end_inlined; i++) {
         struct dwarf_function *other = function->unit->functions->pdata[i];
         int start = dwarf_function_line(other);
-        if (start > dwarf_function_line(function) && start <= row->line && g_strcmp0(entry_file(&other->entry), file) == 0 &&
+        if (start > dwarf_function_line(function) && start <= row->line &&
+            g_strcmp0(entry_file(&other->entry), file) == 0 &&
             (!g_str_has_prefix(other->name, "operator()") || dwarf_haspc(&other->entry, row->address) == 1))
             return false;
     }

@@ -63,7 +63,8 @@ static void find_stubs(struct binary *binary, const char *pattern, GPtrArray *po
             struct plt_stub stub;
             if (plt_stub_at(binary->file, address, &stub) && stub.address == address && stub.import &&
                 pattern_matches(pattern, stub.import)) {
-                struct source_point point = {.binary = binary, .name = stub.import, .address = address, .is_entry = true};
+                struct source_point point = {
+                    .binary = binary, .name = stub.import, .address = address, .is_entry = true};
                 g_ptr_array_add(points, arena_copy(binary->arena, &point, sizeof point));
             }
             address += SHORTEST_STUB;

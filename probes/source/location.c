@@ -357,8 +357,9 @@ struct c_place source_static_place(const struct source_context *context, uint64_
     if (!address || (context->binary->memory == MEMORY_KERNEL && (int64_t)address >= 0))
         return place_nowhere(address ? "is a per-CPU variable, which stacktap cannot read" : OPTIMISED_OUT);
     uint64_t slot = binary_is_program(context->binary) ? 0 : slot_of_variable(context->binary, address);
-    const char *text = arena_printf(context->binary->arena, slot ? "__read_user(%s + %#" PRIx64 ", 8)" : "(%s + %#" PRIx64 ")",
-                                    context->bias, slot ? slot : address);
+    const char *text =
+        arena_printf(context->binary->arena, slot ? "__read_user(%s + %#" PRIx64 ", 8)" : "(%s + %#" PRIx64 ")",
+                     context->bias, slot ? slot : address);
     return (struct c_place){.kind = PLACE_MEMORY, .text = text};
 }
 

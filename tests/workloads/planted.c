@@ -15,7 +15,10 @@
 #define CALLED __attribute__((noipa))
 #define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
 
-enum { PAGE = 4096, MILLISECOND = 1000000 };
+enum {
+    PAGE = 4096,
+    MILLISECOND = 1000000
+};
 
 static const char *argument;
 static pthread_mutex_t ledger = PTHREAD_MUTEX_INITIALIZER;

@@ -9,7 +9,10 @@
 #define CALLED __attribute__((noipa))
 #endif
 
-enum colour { RED = -1, GREEN = 5 };
+enum colour {
+    RED = -1,
+    GREEN = 5
+};
 
 struct inner {
     int x;
@@ -45,8 +48,9 @@ struct record {
 };
 
 struct record record = {
-    -3, 65535, -7, 4000000000U, true, RED, -2, 100, -5000000000, {0x20001}, "hi\n", {11, "inner"}, &record.inner,
-    {{1, 2, 3}, {4, 5, 6}}, 1.5F, &record.inner,
+    -3,   65535,         -7,        4000000000U, true,          RED,           -2,
+    100,  -5000000000,   {0x20001}, "hi\n",      {11, "inner"}, &record.inner, {{1, 2, 3}, {4, 5, 6}},
+    1.5F, &record.inner,
 };
 long counter = 40;
 static volatile short hidden = -9;
