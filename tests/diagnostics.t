@@ -83,6 +83,9 @@ refuses 'global a probe begin { a[1, 2] = 1; foreach ([i+, j-] in a) next }' 'so
 refuses 'global a function f() { g() } function g() { a[1] = 2 } probe begin { foreach (k in a) f() }' \
     "this call changes 'a' inside a foreach"
 refuses 'probe begin if (local) { }' "a variable in a probe's condition"
+refuses 'global c probe begin if (c++) { }' 'condition cannot change a variable'
+refuses 'probe begin if (pid()) { }' 'condition cannot call a function'
+refuses 'function f(n) { if (n) return; return 1 } probe begin { f(1) }' "'return' needs a value"
 refuses 'probe begin { p = "a"; println("a" =~ p) }' 'must be a string literal'
 
 # $variables.
@@ -105,6 +108,7 @@ run -w -e "$typo"
 is '-w hides warnings' "$status $out $err" '0 1 '
 refuses "$typo" "error: 'totl' is never assigned" -W
 refuses 'probe begin { x = 1; x == 2 }' 'comparison is not used' -W
+refuses 'probe begin { x = printf("a") }' "'sprintf' gives the text" -W
 refuses 'function f() { } function f() { } probe begin { f() }' 'is never reached' -W
 
 # -G.

@@ -144,6 +144,8 @@ static struct term *bind_primitive(struct checker *checker, struct term *call, c
 
 struct term *check_call(struct checker *checker, const struct node *node)
 {
+    if (checker->scope->in_condition && node->file->origin != FILE_LIBRARY)
+        return wrong(checker, node->location, "a probe's condition cannot call a function; test this in its body");
     if (is_print_function(node->text))
         return check_print(checker, node);
     struct term *call = term_create(checker, TERM_CALL, TYPE_UNKNOWN, node->location);

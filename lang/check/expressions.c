@@ -257,9 +257,13 @@ struct term *check_expression(struct checker *checker, const struct node *node)
 struct term *check_value(struct checker *checker, const struct node *node)
 {
     struct term *term = check_expression(checker, node);
-    if (inferred_root(term->type)->type == TYPE_VOID)
+    if (inferred_root(term->type)->type != TYPE_VOID)
+        return term;
+    if (term->kind != TERM_PRINT)
         return wrong(checker, node->location, "'%s' gives no value", node->text ? node->text : "this");
-    return term;
+    report_warning(checker->diagnostics, node->location, "'%s' prints, and its value is always 0", node->text);
+    report_help(checker->diagnostics, "'s%s' gives the text", node->text);
+    return term_pair(checker, TERM_SEQUENCE, TYPE_LONG, node->location, term, term_number(checker, 0, node->location));
 }
 
 struct term *check_typed(struct checker *checker, const struct node *node, enum type type)

@@ -109,7 +109,7 @@ struct file *index_generate(struct index *index, const char *name, const char *t
     return file;
 }
 
-/* argc, argv[N] and argv_N. */
+/* argc, argv[N] and argv_N, as if from a -I file, so that the library's locals may have those names. */
 static void generate_arguments(struct index *index)
 {
     enum {
@@ -123,7 +123,7 @@ static void generate_arguments(struct index *index)
     for (unsigned i = 1; i <= count; i++)
         g_string_append_printf(text, "    argv[%u] = @%u\n", i, i);
     g_string_append(text, "}\n");
-    index_generate(index, "<arguments>", text->str, FILE_LIBRARY);
+    index_generate(index, "<arguments>", text->str, FILE_INCLUDED);
 }
 
 static struct file *read_included(struct index *index, const char *path)
@@ -188,7 +188,8 @@ struct index *index_create(struct arena *arena, const struct compile_options *op
         index->unparsed[kind] = name_table_create(arena);
         index->parsed[kind] = name_table_create(arena);
     }
-    for (const struct source *source = options->library; source < options->library + options->library_count; source++) {
+    for (size_t i = 0; i < options->library_count; i++) {
+        const struct source *source = &options->library[i];
         struct file *file = file_create(arena, source, FILE_LIBRARY);
         bool has_macros = g_str_has_suffix(source->name, ".stpm");
         g_ptr_array_add(has_macros ? index->syntax.macro_files : index->files, file);
@@ -282,13 +283,13 @@ struct global_declaration *index_global(struct index *index, const char *name, c
 {
     load_name(index, NAME_GLOBAL, name);
     bool is_argument = strcmp(name, "argc") == 0 || strcmp(name, "argv") == 0 || g_str_has_prefix(name, "argv_");
-    if (is_argument && from->origin == FILE_SCRIPT && !g_hash_table_contains(index->parsed[NAME_GLOBAL], "argv_32"))
+    if (is_argument && from->origin != FILE_LIBRARY && !g_hash_table_contains(index->parsed[NAME_GLOBAL], "argv_32"))
         generate_arguments(index);
     struct global_declaration *nearest = NULL;
     for (const struct chain *link = g_hash_table_lookup(index->parsed[NAME_GLOBAL], name); link; link = link->next) {
         struct global_declaration *global = link->item;
         if (is_visible(global->file, global->is_private, from) &&
-            (!is_argument || from->origin != FILE_LIBRARY || global->file == from) &&
+
             (!nearest || distance(global->file, global->is_private) < distance(nearest->file, nearest->is_private)))
             nearest = global;
     }

@@ -66,7 +66,8 @@ static bool match_format(struct checker *checker, const struct term *call, const
 {
     const struct format *format = call->printing->format;
     g_autoptr(GByteArray) wanted = g_byte_array_new();
-    for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
+    for (size_t i = 0; i < format->count; i++) {
+        const struct format_piece *piece = &format->pieces[i];
         if (piece->literal)
             continue;
         uint8_t types[] = {TYPE_LONG, TYPE_LONG, *letters++ == 's' ? TYPE_STRING : TYPE_LONG};

@@ -73,6 +73,8 @@ static struct ir_order check_order(struct checker *checker, const struct node *n
         else if (key->number)
             order = (struct ir_order){.direction = (int)key->number, .column = i};
     }
+    if (order.direction && !array)
+        report_warning(checker->diagnostics, node->location, "a histogram's buckets always come in their own order");
     if (!by_value->text)
         return order;
     if (!find_extractor(by_value->text, &order.extractor) || !by_value->number || !array)
@@ -163,9 +165,11 @@ static struct term *check_return(struct checker *checker, const struct node *nod
     struct callee *callee = checker->scope->callee;
     if (!callee)
         return wrong(checker, node->location, "'return' is for functions; 'next' leaves a probe");
+    const struct function_definition *definition = callee->definitions->pdata[0];
+    if (!node->children[0] && inferred_root(&callee->result)->type != TYPE_VOID && node->file->origin != FILE_LIBRARY)
+        return wrong(checker, node->location, "'%s' has a result, so this 'return' needs a value", definition->name);
     struct term *value = node->children[0] ? check_value(checker, node->children[0]) : NULL;
     if (value) {
-        const struct function_definition *definition = callee->definitions->pdata[0];
         unify(checker, value, &callee->result, "the result of", definition->name);
         if (value->pointee && !callee->pointee.type)
             callee->pointee = *value->pointee;

@@ -83,6 +83,8 @@ void note_contents(struct checker *checker, struct variable *variable, bool is_a
 
 static void note_write(struct checker *checker, struct variable *variable, struct location where)
 {
+    if (checker->scope->in_condition)
+        check_error(checker, where, "a probe's condition cannot change a variable");
     GPtrArray *writers = variable->global->writers;
     struct callee *callee = checker->scope->callee;
     if (callee && (writers->len == 0 || writers->pdata[writers->len - 1] != callee))
