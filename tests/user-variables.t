@@ -78,6 +78,7 @@ refused() {
 refused "a variable that is gone" gcc-O2 'function("wasteful")' 'println($never)' 'optimised out'
 refused "a floating-point register" gcc-O2 'function("by_value")' 'println($scale)' 'floating-point register'
 refused "a misspelt member" gcc-O2 'function("inspect")' 'println($r->link->y)' "no member 'y'; it has x, name"
+refused "one among many" gcc-O2 'function("inspect")' 'println($r->color)' "did you mean 'colour'"
 refused "a whole structure" gcc-O2 'function("inspect")' 'println($r->inner)' 'is a whole struct inner'
 refused "a misspelt function" gcc-O2 'function("stpes")' '' 'did you mean.*"steps"'
 refused "a line without code" gcc-O0 "statement(\"*@user_variables.c:$blank\")" '' "try line $((blank - 1)) or $((blank + 1))"

@@ -3,6 +3,6 @@
 
 #include "probes/family.h"
 
-const char *uprobe_mechanism(const struct site *site);
+const char *uprobe_mechanism(const struct site *base);
 struct program_kind uprobe_program_kind(const struct site *site);
 bool uprobe_attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error);

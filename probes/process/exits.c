@@ -119,11 +119,10 @@ static void walk_part(struct walk *walk, struct range part)
     for (const cs_insn *each; (each = disassembler_next(walk->disassembler, &code, &part.start)); previous = each->id) {
         g_hash_table_add(walk->boundaries, GSIZE_TO_POINTER(each->address));
         bool is_jump = each->id == X86_INS_JMP || each->mnemonic[0] == 'j' || strstr(each->mnemonic, " j");
-        if (each->id == X86_INS_RET)
-            add_exit(walk, each);
-        else if (is_jump && g_ascii_isdigit(each->op_str[0]))
+        if (is_jump && g_ascii_isdigit(each->op_str[0]))
             follow_jump(walk, each, g_ascii_strtoull(each->op_str, NULL, 0));
-        else if (is_jump && !is_switch(each, since_addition < 3) && is_frame_gone(walk->binary, each->address))
+        else if (each->id == X86_INS_RET ||
+                 (is_jump && !is_switch(each, since_addition < 3) && is_frame_gone(walk->binary, each->address)))
             add_exit(walk, each);
         bool adds_registers = each->id == X86_INS_ADD && each->op_str[0] == '%';
         since_addition = adds_registers ? 0 : since_addition + 1;

@@ -1,6 +1,7 @@
 /* Follows `->member` and `[index]` from a variable to the value that a script asks for. */
 #include "probes/types/object.h"
 
+#include "lang/check/guess.h"
 #include "lib/list.h"
 
 #include <inttypes.h>
@@ -13,6 +14,12 @@ static bool no_such_member(const struct c_object *object, const char *name, GErr
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     c_type_list_members(object->type, names);
+    const char *owner = c_type_name(c_type_resolve(object->type));
+    struct guess guess = {.written = name};
+    FOR_EACH (const char *, member, names)
+        guess_offer(&guess, member);
+    if (guess.best && names->len > MEMBERS_SUGGESTED)
+        return fail(error, "%s has no member '%s'; did you mean '%s'?", owner, name, guess.best);
     g_autoptr(GString) list = g_string_new(NULL);
     FOR_EACH (const char *, member, names) {
         if (member_index == MEMBERS_SUGGESTED) {
@@ -21,7 +28,7 @@ static bool no_such_member(const struct c_object *object, const char *name, GErr
         }
         g_string_append_printf(list, "%s%s", member_index ? ", " : "; it has ", member);
     }
-    return fail(error, "%s has no member '%s'%s", c_type_name(c_type_resolve(object->type)), name, list->str);
+    return fail(error, "%s has no member '%s'%s", owner, name, list->str);
 }
 
 static bool step_to_member(struct c_object *object, const char *name, GError **error)

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The recipes that depend most on the kernel's version.
 . "$(dirname "$0")/../lib/tap.sh"
-. "$TESTS/lib/recipes.sh"
+. "$(dirname "$0")/../lib/recipes.sh"
 workload planted -g -pthread
 
 check_sleep_recipe

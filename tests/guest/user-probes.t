@@ -2,7 +2,7 @@
 # User probes on older kernels: 6.1 sets each breakpoint through a perf event.
 # shellcheck disable=SC2016 # the scripts have their own $
 . "$(dirname "$0")/../lib/tap.sh"
-. "$TESTS/lib/user_probes.sh"
+. "$(dirname "$0")/../lib/user_probes.sh"
 
 workload user_library -g -shared -fPIC -o "$WORK/libtotal.so"
 workload user_tree -g -pthread -L"$WORK" -ltotal -Wl,-rpath,'$ORIGIN'
