@@ -32,8 +32,9 @@ static uint64_t read_encoded(const struct cfi_section *section, struct reader *r
     if (size_code == DW_EH_PE_uleb128) {
         value = reader_leb128(reader, is_signed);
     } else if (size_code <= DW_EH_PE_udata8) {
-        const size_t sizes[] = {[DW_EH_PE_udata2] = 2, [DW_EH_PE_udata4] = 4, [DW_EH_PE_udata8] = 8};
-        size_t size = sizes[size_code] ?: section->word == 4 ? 4 : 8;
+        size_t size = size_code == DW_EH_PE_udata2 ? 2 : 8;
+        if (size_code == DW_EH_PE_udata4 || (size_code == DW_EH_PE_absptr && section->word == 4))
+            size = 4;
         value = is_signed ? (uint64_t)reader_signed(reader, size) : reader_unsigned(reader, size);
     } else {
         reader->failed = true;

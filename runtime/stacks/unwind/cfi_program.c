@@ -10,6 +10,7 @@ enum {
     OPERAND_MASK = 0x3f,
     MOST_REMEMBERED = 16,
     PLT_ENTRY = 16,
+    LONGEST_PLT = 1 << 20,
 };
 
 enum where {
@@ -127,6 +128,8 @@ static void advance_to(struct machine *machine, uint64_t end)
     union rule rule = rule_of_state(machine);
     if (!machine->state.pushed_from || rule.kind != RULE_PLAIN) {
         rows_add(machine->rows, machine->address, rule);
+    } else if (machine->function->end - machine->function->start > LONGEST_PLT) {
+        rows_add(machine->rows, machine->address, rule_of_kind(RULE_UNSUPPORTED));
     } else {
         union rule pushed = rule_from_sp(RULE_PLAIN, (int32_t)(rule.offset + machine->word));
         for (uint64_t at = machine->address; at < end && machine->rows->len < MOST_ROWS; at++)
