@@ -3,6 +3,8 @@
 enum {
     STACK_POINTER_NUMBER = 7,
     MAX_PARTS = 64,
+    LOCK_PREFIX = 0xf0,
+    NOTRACK_PREFIX = 0x3e,
 };
 
 struct range {
@@ -84,25 +86,34 @@ static void follow_jump(struct walk *walk, const cs_insn *jump, uint64_t target)
         is_known |= walk->parts[i].start <= target && target < walk->parts[i].end;
     if (!is_known) {
         const struct elf_symbol *symbol = binary_symbol_at(walk->binary, target);
-        if (!(symbol && strstr(symbol->name, ".cold")) && is_frame_gone(walk->binary, jump->address)) {
+        bool is_cold = symbol && strstr(symbol->name, ".cold");
+        if (!is_cold && is_frame_gone(walk->binary, jump->address)) {
             add_exit(walk, jump);
             walk->exits.is_complete &= jump->id == X86_INS_JMP; /* a conditional one is not always taken */
             return;
         }
+        walk->exits.is_complete &= is_cold || !symbol; /* hand-written functions may share an ending */
         if (walk->part_count < MAX_PARTS)
             walk->parts[walk->part_count++] = range_at(walk->binary, target);
     }
     g_hash_table_add(walk->targets, GSIZE_TO_POINTER(target));
 }
 
-/* A switch adds a table's entry to the table's address, or jumps through a table at a fixed one. */
-static bool is_switch(const cs_insn *jump, bool follows_addition)
+/* Keeps in `sum` the name of the register that holds the last sum of two registers, if one still does. */
+static void track_sum(const cs_insn *instruction, GString *sum)
 {
-    enum {
-        NOTRACK = 0x3e
-    };
-    return jump->bytes[0] == NOTRACK || (follows_addition && g_str_has_prefix(jump->op_str, "*%")) ||
-           strstr(jump->op_str, "(, %");
+    const char *operands = instruction->op_str, *written = strrchr(operands, '%');
+    if ((instruction->id == X86_INS_ADD && operands[0] == '%') ||
+        (instruction->id == X86_INS_LEA && operands[0] == '('))
+        g_string_assign(sum, written ? written : "");
+    else if (g_strcmp0(written, sum->str) == 0)
+        g_string_truncate(sum, 0);
+}
+
+/* A switch adds a table's entry to the table's address, or jumps through a table at a fixed one. */
+static bool is_switch(const cs_insn *jump, const GString *sum)
+{
+    return jump->bytes[0] == NOTRACK_PREFIX || g_str_equal(jump->op_str + 1, sum->str) || strstr(jump->op_str, "(, %");
 }
 
 static bool can_end_code(unsigned id)
@@ -115,17 +126,18 @@ static void walk_part(struct walk *walk, struct range part)
 {
     struct reader code = code_of(walk->binary, part);
     unsigned previous = X86_INS_INVALID;
-    unsigned since_addition = UINT8_MAX;
+    g_autoptr(GString) sum = g_string_new(NULL);
     for (const cs_insn *each; (each = disassembler_next(walk->disassembler, &code, &part.start)); previous = each->id) {
         g_hash_table_add(walk->boundaries, GSIZE_TO_POINTER(each->address));
+        if (each->bytes[0] == LOCK_PREFIX) /* glibc jumps over it when there is one thread */
+            g_hash_table_add(walk->boundaries, GSIZE_TO_POINTER(each->address + 1));
         bool is_jump = each->id == X86_INS_JMP || each->mnemonic[0] == 'j' || strstr(each->mnemonic, " j");
         if (is_jump && g_ascii_isdigit(each->op_str[0]))
             follow_jump(walk, each, g_ascii_strtoull(each->op_str, NULL, 0));
         else if (each->id == X86_INS_RET ||
-                 (is_jump && !is_switch(each, since_addition < 3) && is_frame_gone(walk->binary, each->address)))
+                 (is_jump && !is_switch(each, sum) && is_frame_gone(walk->binary, each->address)))
             add_exit(walk, each);
-        bool adds_registers = each->id == X86_INS_ADD && each->op_str[0] == '%';
-        since_addition = adds_registers ? 0 : since_addition + 1;
+        track_sum(each, sum);
     }
     walk->exits.is_complete &= !reader_left(&code) && can_end_code(previous);
 }
