@@ -19,6 +19,7 @@ static void check_body(struct checker *checker, struct callee *callee, unsigned 
     struct scope scope, *outer = checker->scope;
     scope_init(checker, &scope, &callee->bodies[which]);
     scope.callee = callee;
+    scope.cause = callee->cause;
     checker->scope = &scope;
     for (unsigned i = 0; i < definition->parameters->count; i++) {
         const struct node *parameter = definition->parameters->children[i];
@@ -44,7 +45,7 @@ void check_bodies(struct checker *checker, struct callee *callee)
         check_body(checker, callee, i);
 }
 
-static struct callee *reach(struct checker *checker, GPtrArray *definitions)
+static struct callee *reach(struct checker *checker, GPtrArray *definitions, struct location call)
 {
     struct function_definition *first = definitions->pdata[0];
     if (first->callee)
@@ -52,6 +53,7 @@ static struct callee *reach(struct checker *checker, GPtrArray *definitions)
     struct callee *callee = first->callee = ARENA_NEW(checker->arena, struct callee, 1);
     *callee = (struct callee){
         .definitions = arena_own(checker->arena, g_ptr_array_ref(definitions), (GDestroyNotify)g_ptr_array_unref),
+        .cause = cause_at(checker, call),
         .bodies = ARENA_NEW(checker->arena, struct body, definitions->len),
         .parameters = ARENA_NEW(checker->arena, struct inferred, first->parameters->count),
         .callers = arena_list(checker->arena)};
@@ -105,7 +107,7 @@ static struct term *bind_function(struct checker *checker, struct term *call, co
         report_note(checker->diagnostics, example->location, "it is defined here, with %u", example->parameters->count);
         return wrong_term(checker, call->location);
     }
-    struct callee *callee = call->callee = reach(checker, definitions);
+    struct callee *callee = call->callee = reach(checker, definitions, call->location);
     example = definitions->pdata[0];
     for (unsigned i = 0; i < call->count; i++)
         unify(checker, call->children[i], &callee->parameters[i], "the parameter",

@@ -133,6 +133,7 @@ struct body {
 /* The definitions that share a name and a number of parameters; `next` goes from one to the following. */
 struct callee {
     GPtrArray *definitions;
+    struct location cause; /* its first call from the script, direct or not */
     struct body *bodies;
     struct inferred *parameters, result;
     struct pointee pointee;

@@ -18,8 +18,9 @@ struct iteration {
 /* A handler or one function definition, while it is checked. */
 struct scope {
     struct body *body;
-    GHashTable *names; /* of struct variable */
-    unsigned branches; /* around the current node; at 0 it is sure to run */
+    struct location cause; /* the probe or call in the script that led here; errors in the library are shown there */
+    GHashTable *names;     /* of struct variable */
+    unsigned branches;     /* around the current node; at 0 it is sure to run */
     unsigned loops;
     const struct iteration *iteration;
     struct term *const *operands; /* inside an expansion: what __operandN stands for */
@@ -79,6 +80,8 @@ struct looping_call {
 
 /* terms.c */
 void check_error(struct checker *checker, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+/* The place itself, unless it is in the library. */
+struct location cause_at(const struct checker *checker, struct location where);
 /* Reports an error, and gives a term that raises no more. */
 struct term *wrong(struct checker *checker, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
 struct term *wrong_term(struct checker *checker, struct location where);

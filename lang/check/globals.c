@@ -92,7 +92,7 @@ void check_looping_calls(struct checker *checker)
     const struct variable *marked = NULL;
     FOR_EACH (const struct looping_call *, looping, checker->looping_calls) {
         const struct variable *array = looping->iteration.array;
-        if (array != marked)
+        if (looping_index == 0 || array != marked)
             mark_writers(marked = array);
         if (looping->call->callee->writes == array) {
             check_error(checker, looping->call->location, "this call changes '%s' inside a foreach over it",

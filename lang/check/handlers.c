@@ -90,6 +90,7 @@ static struct term *open_handler(struct checker *checker, struct scope *scope, c
     struct checked_handler *handler = ARENA_NEW(checker->arena, struct checked_handler, 1);
     handler->location = where;
     scope_init(checker, scope, &handler->body);
+    scope->cause = where;
     scope->handler = handler;
     scope->site = site;
     checker->scope = scope;

@@ -297,6 +297,7 @@ static bool open_entry_scope(struct checker *checker)
     struct scope *inner = scope->entry = ARENA_NEW(checker->arena, struct scope, 1);
     scope_init(checker, inner, &entry->body);
     inner->entry_of_it = scope;
+    inner->cause = scope->cause;
     inner->handler = handler;
     inner->site = checker->options->resolver->entry_of(checker->options->resolver, scope->site);
     inner->preamble = entry->body.term = term_create(checker, TERM_SEQUENCE, TYPE_VOID, entry->location);

@@ -2,13 +2,23 @@
 #include "lang/check/checker.h"
 #include "lang/limits.h"
 
+static bool is_in_library(struct location where)
+{
+    return where.source && where.source->is_library;
+}
+
+struct location cause_at(const struct checker *checker, struct location where)
+{
+    return is_in_library(where) ? checker->scope->cause : where;
+}
+
 static void check_error_list(struct checker *checker, struct location where, const char *format, va_list arguments)
 {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
-    const struct checked_handler *handler = checker->scope ? checker->scope->handler : NULL;
-    if (handler && where.source && where.source->is_library && !handler->location.source->is_library) {
-        report_error(checker->diagnostics, handler->location, "%s", message);
-        report_note(checker->diagnostics, where, "its alias needs that here");
+    struct location cause = checker->scope ? checker->scope->cause : where;
+    if (is_in_library(where) && !is_in_library(cause)) {
+        report_error(checker->diagnostics, cause, "%s", message);
+        report_note(checker->diagnostics, where, "it comes from this part of the library");
     } else {
         report_error(checker->diagnostics, where, "%s", message);
     }

@@ -55,6 +55,19 @@ static void test_entry(void)
     check_handlers("probe call.*.return { println(@defined(@entry($file))) }", "abcd|");
 }
 
+static void test_error_in_library(void)
+{
+    static const char library_text[] = "function outer() { return inner() }\nfunction inner() { return @var(\"v\") }\n";
+    static const char text[] = "probe begin { println(outer()) }";
+    struct source library = {"library.stp", library_text, sizeof library_text - 1, true};
+    struct source script = {"test", text, sizeof text - 1, false};
+    struct compile_options chosen = {.library = &library, .library_count = 1, .resolver = &fake_resolver};
+    g_autoptr(GString) messages = g_string_new(NULL);
+    g_assert_null(compile(&script, &chosen, &(struct diagnostics){.text = messages}));
+    g_assert_true(g_str_has_prefix(messages->str, "test:1:23: error: there is no such variable"));
+    g_assert_nonnull(strstr(messages->str, "library.stp:2:27: note"));
+}
+
 static GPtrArray *definitions_of(struct arena *arena, const char *text, bool *is_incomplete)
 {
     struct source *script = ARENA_NEW(arena, struct source, 1);
@@ -119,6 +132,7 @@ int main(int argc, char **argv)
     g_test_add_func("/handlers/sharing", test_sharing);
     g_test_add_func("/handlers/aliases", test_aliases);
     g_test_add_func("/handlers/entry", test_entry);
+    g_test_add_func("/handlers/error-in-library", test_error_in_library);
     g_test_add_func("/definitions/incomplete", test_incomplete);
     g_test_add_func("/definitions/listed", test_definitions);
     g_test_add_func("/definitions/library", test_library_is_indexed);
