@@ -5,6 +5,8 @@
 #include "runtime/stacks/capture.h"
 
 #include "lang/bpf/abi.h"
+#include "lib/list.h"
+#include "probes/process/libraries.h"
 #include "runtime/stacks/capture/finish.h"
 #include "runtime/stacks/capture/layout.h"
 #include "runtime/stacks/capture/ring.h"
@@ -226,6 +228,17 @@ static int preload_system_library(struct dl_phdr_info *library, size_t size G_GN
     return 0;
 }
 
+static void preload_program(struct files *files, const char *path)
+{
+    files_table(files, files_hold_path(files, path));
+    g_autoptr(arena_t) arena = arena_create();
+    struct probes_options no_options = {0};
+    struct binary *program = binary_open(types_create(arena, &no_options), path, NULL);
+    g_autoptr(GPtrArray) libraries = program ? libraries_find(program, 0, "*") : g_ptr_array_new();
+    FOR_EACH (const struct binary *, library, libraries)
+        files_table(files, files_hold_path(files, library->reachable_path));
+}
+
 /* What is sure to be needed, so that the first samples do not have to be copied. */
 static void preload(struct capture *capture)
 {
@@ -233,7 +246,7 @@ static void preload(struct capture *capture)
     files_table(files, files_hold_vdso(files));
     dl_iterate_phdr(preload_system_library, files);
     if (capture->options.program)
-        files_table(files, files_hold_path(files, capture->options.program));
+        preload_program(files, capture->options.program);
     else if (capture->options.target)
         process_each_mapping(capture->options.target, preload_mapping, capture);
 }

@@ -6,38 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static char *read_proc(pid_t thread, const char *name)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", thread, name);
-    char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
-}
-
-/* A line is "START-END rwxp OFFSET DEVICE INODE   PATH". */
-static bool parse_mapping(char *line, struct code_mapping *mapping)
-{
-    g_auto(GStrv) fields = g_strsplit(line, " ", 6);
-    if (g_strv_length(fields) < 6 || !strchr(fields[1], 'x'))
-        return false;
-    char *dash;
-    mapping->start = g_ascii_strtoull(fields[0], &dash, 16);
-    mapping->end = g_ascii_strtoull(dash + (*dash == '-'), NULL, 16);
-    mapping->inode = g_ascii_strtoull(fields[4], NULL, 10);
-    mapping->is_memory = strchr(fields[1], 's');
-    mapping->path = strchr(line, '/');
-    return mapping->path;
-}
-
-void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context)
-{
-    g_autofree char *text = read_proc(thread, "maps");
-    struct code_mapping mapping = {.thread = thread};
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));)
-        if (parse_mapping(line, &mapping))
-            visit(context, &mapping);
-}
-
 int open_regular_file(const char *path)
 {
     int handle = open(path, O_PATH | O_CLOEXEC), descriptor = -1;
@@ -62,18 +30,6 @@ int process_open_mapped(const struct code_mapping *mapping, unsigned way)
     else if (way == 1)
         path = g_strdup_printf("/proc/%d/root%s", mapping->thread, mapping->path);
     return open_regular_file(path ? path : mapping->path);
-}
-
-bool process_status(pid_t thread, const char *label, uint64_t *value)
-{
-    g_autofree char *text = read_proc(thread, "status");
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        if (g_str_has_prefix(line, label) && strchr(line, '\t')) {
-            *value = g_ascii_strtoull(strrchr(line, '\t'), NULL, 10);
-            return true;
-        }
-    }
-    return false;
 }
 
 char *process_path_of(pid_t thread, int descriptor)

@@ -1,19 +1,8 @@
-/* Looking at another process through /proc, which it may leave at any moment. Any of its threads will do. */
+/* Reaching another process's files and directories, while it lasts. Any of its threads will do. */
 #pragma once
 
+#include "lib/procfs.h"
 #include "runtime/stacks/capture/store.h"
-
-/* A file mapped as code. */
-struct code_mapping {
-    pid_t thread;
-    uint64_t start, end, inode;
-    const char *path; /* as the process sees it, perhaps with " (deleted)" */
-    bool is_memory;   /* shared or huge pages, which count as anonymous */
-};
-
-typedef void mapping_visitor(void *context, const struct code_mapping *mapping);
-
-void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context);
 
 enum {
     OPENING_WAYS = 3,
@@ -27,8 +16,6 @@ int process_open_mapped(const struct code_mapping *mapping, unsigned way);
 /* Likewise for a path of ours. */
 int open_regular_file(const char *path);
 
-/* The last number on a line of its status, such as "NSpid:". False if it has gone. */
-bool process_status(pid_t thread, const char *label, uint64_t *value);
 /* The path of one of our descriptors, as the process would write it. The caller frees it. */
 char *process_path_of(pid_t thread, int descriptor);
 
