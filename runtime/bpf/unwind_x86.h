@@ -216,10 +216,11 @@ STEP enum walk_end rule_ending(union rule rule)
     return rule.kind == RULE_NO_FILE ? WALK_NO_FILE : WALK_UNSUPPORTED;
 }
 
-/* For a pc outside all code. A return address of zero is a conventional end, if unwind data led to it. */
+/* For a pc outside all code. Zero is a conventional end, and at a program's first instruction it is argc. */
 STEP enum walk_end cursor_ending(const struct cursor *cursor)
 {
     if (cursor->last_kind == RULE_FRAME_POINTER)
         return WALK_NO_RULE;
-    return !cursor->pc && cursor->last_kind == RULE_PLAIN ? WALK_WHOLE : WALK_NOT_CODE;
+    bool is_end = !cursor->pc || cursor->sp - cursor->word == cursor->stack_bottom;
+    return is_end && cursor->last_kind == RULE_PLAIN ? WALK_WHOLE : WALK_NOT_CODE;
 }
