@@ -107,6 +107,12 @@ like 'a variable that is never assigned' "$status $out $err" "^0 1 .*warning: 't
 run -w -e "$typo"
 is '-w hides warnings' "$status $out $err" '0 1 '
 refuses "$typo" "error: 'totl' is never assigned" -W
+refuses 'probe begin { size = 1; szie = size }' "'szie' is never read.*did you mean 'size'" -W
+refuses 'global idle probe begin { }' "'idle' is never used" -W
+refuses 'function idle() { } probe begin { }' "'idle' is never called" -W
+run -W -e 'global a, n function f(spare) { } function g() { n++ } probe no.such ? { g() }
+    probe oneshot { a[1, 2] = 3; foreach ([i, j] in a) f(i); _ignored = 1; println(n) }'
+is 'what may be meant draws no warning' "$status $out$err" '0 0'
 refuses 'probe begin { x = 1; x == 2 }' 'comparison is not used' -W
 refuses 'probe begin { x = printf("a") }' "'sprintf' gives the text" -W
 refuses 'function f() { } function f() { } probe begin { f() }' 'is never reached' -W

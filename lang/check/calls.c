@@ -27,10 +27,10 @@ static void check_body(struct checker *checker, struct callee *callee, unsigned 
             check_error(checker, parameter->location, "there is already a parameter named '%s'", parameter->text);
         struct variable *local = add_local(checker, parameter->text, parameter->location);
         local->type.parent = &callee->parameters[i];
-        local->is_written = true;
+        local->is_read = local->is_written = true;
     }
     scope.body->term = check_statement(checker, definition->body);
-    scope_finish(checker, &scope);
+    warn_of_locals(checker, &scope);
     checker->scope = outer;
     if (!scope.has_next && which + 1 < callee->definitions->len) {
         const struct function_definition *following = callee->definitions->pdata[which + 1];
@@ -50,7 +50,7 @@ static struct callee *reach(struct checker *checker, GPtrArray *definitions, str
     struct function_definition *first = definitions->pdata[0];
     if (first->callee)
         return first->callee;
-    struct callee *callee = first->callee = ARENA_NEW(checker->arena, struct callee, 1);
+    struct callee *callee = ARENA_NEW(checker->arena, struct callee, 1);
     *callee = (struct callee){
         .definitions = arena_own(checker->arena, g_ptr_array_ref(definitions), (GDestroyNotify)g_ptr_array_unref),
         .cause = cause_at(checker, call),
@@ -59,6 +59,7 @@ static struct callee *reach(struct checker *checker, GPtrArray *definitions, str
         .callers = arena_list(checker->arena)};
     bool returns_value = false;
     FOR_EACH (struct function_definition *, definition, definitions) {
+        definition->callee = callee;
         index_use(checker->index, definition->file);
         returns_value |= definition->returns_value;
         annotate(checker, &callee->result, definition->result, "the result of", definition->name);

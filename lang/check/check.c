@@ -91,9 +91,7 @@ struct checked_script *check_script(struct index *index, const struct compile_op
     if (diagnostics->errors)
         return NULL;
 
-    FOR_EACH (const struct variable *, variable, checker->script->globals)
-        if (variable->global->initial.kind == VALUE_NONE)
-            warn_of_unassigned(checker, variable, NULL);
+    warn_of_definitions(checker);
     require_handlers(checker);
     check_printed_types(checker);
     if (!diagnostics->errors)

@@ -26,6 +26,7 @@ struct scope {
     struct term *const *operands; /* inside an expansion: what __operandN stands for */
     size_t operand_count;
     bool is_trying, has_failed; /* inside @defined, a $variable that is not there sets has_failed and no more */
+    bool has_skipped_code;
 
     /* In a function. */
     struct callee *callee;
@@ -70,6 +71,7 @@ struct checker {
     GPtrArray *looping_calls; /* of struct looping_call */
     unsigned depth;           /* of the checker's own recursion */
     size_t terms;
+    bool has_skipped_code;
 };
 
 /* A call inside a foreach. */
@@ -133,9 +135,10 @@ struct term *check_element(struct checker *checker, const struct node *array, co
 /* Notes that the array has this many keys; false if that is an error. */
 bool set_shape(struct checker *checker, struct variable *array, unsigned key_count, struct location where);
 void note_contents(struct checker *checker, struct variable *variable, bool is_aggregate, struct location where);
-void warn_of_unassigned(struct checker *checker, const struct variable *variable, GHashTable *locals);
-/* Warns of its locals that were never assigned. */
-void scope_finish(struct checker *checker, const struct scope *scope);
+
+/* unused.c */
+void warn_of_locals(struct checker *checker, const struct scope *scope);
+void warn_of_definitions(struct checker *checker);
 
 /* calls.c */
 struct term *check_call(struct checker *checker, const struct node *node);

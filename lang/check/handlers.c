@@ -122,9 +122,9 @@ static struct checked_handler *check_handler(struct checker *checker, const stru
     check_statements(checker, sequence, probe->prologue, !has_epilogue);
     scope.needed = needed;
     check_epilogues(checker, sequence, match->route);
-    scope_finish(checker, &scope);
+    warn_of_locals(checker, &scope);
     if (scope.entry)
-        scope_finish(checker, scope.entry);
+        warn_of_locals(checker, scope.entry);
     checker->scope = NULL;
 
     if (handler->entry && handler->saved->len == 0)
@@ -218,6 +218,7 @@ void check_probe(struct checker *checker, const struct probe_definition *probe)
     g_autoptr(GHashTable) decisions = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct grouping grouping = {checker, decisions, taken};
+    checker->has_skipped_code |= matches->len == 0;
     /* The other sites would mostly repeat the first one's errors. */
     unsigned errors = checker->diagnostics->errors;
     for (guint i = 0; i < matches->len && checker->diagnostics->errors == errors && checker->matcher.steps_left; i++)

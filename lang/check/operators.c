@@ -98,10 +98,8 @@ static struct term *check_defined(struct checker *checker, const struct node *no
     guint saved_count = count_saved(checker);
     const struct term *tried = try_value(checker, node->children[0]);
     forget_saved(checker, saved_count);
-    if (tried && tried->kind == TERM_LOCAL && !tried->variable->is_written) {
-        tried->variable->is_read = false;
+    if (tried && tried->kind == TERM_LOCAL && !tried->variable->is_written)
         tried = NULL;
-    }
     struct term *term = term_number(checker, tried != NULL, node->location);
     term->is_decided = true;
     return term;

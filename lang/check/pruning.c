@@ -86,7 +86,7 @@ static void add_names(struct pruning *pruning, const struct node *node)
 
 static bool is_statement(const struct node *node)
 {
-    return node && node->kind >= NODE_BLOCK && node->kind <= NODE_CONTINUE && node->kind != NODE_SORT;
+    return node->kind >= NODE_BLOCK && node->kind <= NODE_CONTINUE && node->kind != NODE_SORT;
 }
 
 /* Whether it is needed even if no statement inside it is. */
@@ -107,7 +107,7 @@ static bool matters_itself(struct pruning *pruning, const struct node *statement
 /* Last statement first, because a value is mostly read after it is made. */
 static bool mark_needed(struct pruning *pruning, const struct node *statement)
 {
-    if (!is_statement(statement) || is_hopeless(pruning->checker))
+    if (!statement || !is_statement(statement) || is_hopeless(pruning->checker))
         return false;
     count_work(pruning->checker, 1, statement->location);
     bool is_needed = false;
@@ -117,7 +117,7 @@ static bool mark_needed(struct pruning *pruning, const struct node *statement)
         return false;
     if (g_hash_table_add(pruning->needed, (void *)statement))
         for (unsigned i = 0; i < statement->count; i++)
-            if (!is_statement(statement->children[i]))
+            if (statement->children[i] && !is_statement(statement->children[i]))
                 add_names(pruning, statement->children[i]);
     return true;
 }

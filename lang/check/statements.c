@@ -92,6 +92,8 @@ static struct term *check_binding(struct checker *checker, const struct node *na
     if (!name)
         return NULL;
     struct term *place = check_place(checker, name, USE_WRITE | USE_REPLACE);
+    if (place->kind == TERM_LOCAL)
+        place->variable->is_read = true; /* a key needs a name even if it is not wanted */
     return type ? unify(checker, place, type, what, NULL) : place;
 }
 

@@ -82,7 +82,7 @@ struct term *try_value(struct checker *checker, const struct node *node)
     struct scope *scope = checker->scope;
     bool was_trying = scope->is_trying, had_failed = scope->has_failed;
     guint saved_count = count_saved(checker);
-    scope->is_trying = true;
+    scope->is_trying = scope->has_skipped_code = true;
     scope->has_failed = false;
     struct term *term = check_value(checker, node);
     if (scope->has_failed) {

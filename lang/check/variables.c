@@ -205,24 +205,3 @@ struct term *check_place(struct checker *checker, const struct node *node, unsig
                      "a script cannot change the traced program or the kernel: there is no guru mode");
     return wrong(checker, node->location, "this must be a variable or an element of an array");
 }
-
-void warn_of_unassigned(struct checker *checker, const struct variable *variable, GHashTable *locals)
-{
-    if (!variable->is_read || variable->is_written || variable->file->origin != FILE_SCRIPT ||
-        checker->options->replayed_globals)
-        return;
-    report_warning(checker->diagnostics, variable->first_use, "'%s' is never assigned", variable->name);
-    if (checker->diagnostics->is_muted)
-        return;
-    struct guess guess = {.written = variable->name};
-    guess_offer_all(&guess, checker->index->parsed[NAME_GLOBAL]);
-    if (locals)
-        guess_offer_all(&guess, locals);
-    guess_report(&guess, checker->diagnostics);
-}
-
-void scope_finish(struct checker *checker, const struct scope *scope)
-{
-    FOR_EACH (const struct variable *, local, scope->body->locals)
-        warn_of_unassigned(checker, local, scope->names);
-}

@@ -71,6 +71,8 @@ void parser_unexpected(struct parser *parser, const char *expected)
         parser_fail(parser, token->location, "did not expect %s", found);
     if (parser->is_too_deep || parser->syntax->diagnostics->is_muted)
         return;
+    if (token->kind == TOKEN_OPERATOR)
+        report_help(parser->syntax->diagnostics, "no macro of that name has been defined before this place");
     const struct lexeme *bracket = open_bracket(parser, is_end ? parser->tokens.end : token);
     if (bracket && (is_end || starts_definition(parser, token) || (bracket->kind != '{' && token->starts_line)))
         report_note(parser->syntax->diagnostics, bracket->location, "this '%s' is still open", bracket->text);

@@ -95,7 +95,6 @@ static struct ir_value lower_arithmetic(struct builder *builder, const struct te
 
 void lower_condition(struct builder *builder, const struct term *term, struct ir_block *yes, struct ir_block *no)
 {
-    const struct term *right = term->count == 2 ? term->children[1] : NULL;
     if (term->kind == TERM_NUMBER) {
         build_jump(builder, term->number ? yes : no, yes);
     } else if (term->kind == TERM_AND || term->kind == TERM_OR) {
@@ -103,9 +102,9 @@ void lower_condition(struct builder *builder, const struct term *term, struct ir
         lower_condition(builder, term->children[0], term->kind == TERM_AND ? second : yes,
                         term->kind == TERM_AND ? no : second);
         builder->block = second;
-        lower_condition(builder, right, yes, no);
-    } else if (term->kind == TERM_COMPARE && term->operation == OP_EQUAL && right && right->kind == TERM_NUMBER &&
-               right->number == 0) {
+        lower_condition(builder, term->children[1], yes, no);
+    } else if (term->kind == TERM_COMPARE && term->operation == OP_EQUAL && term->children[1]->kind == TERM_NUMBER &&
+               term->children[1]->number == 0) {
         lower_condition(builder, term->children[0], no, yes);
     } else if (term->kind == TERM_COMPARE) {
         struct ir_value values[2] = {0};

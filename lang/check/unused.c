@@ -1,0 +1,53 @@
+/*
+ * Warnings about names that are only read, only assigned, or never used: mostly, they are misspelt. Where code has been
+ * left out, by @defined or an optional probe point, it may hold the missing use, so nothing is said.
+ */
+#include "lang/check/checker.h"
+
+static bool wants_warnings(const struct checker *checker, const char *name, const struct file *file)
+{
+    return name && name[0] != '_' && file->origin == FILE_SCRIPT && !checker->options->replayed_globals;
+}
+
+static void warn_of_variable(struct checker *checker, const struct variable *variable, GHashTable *locals)
+{
+    if (variable->is_read == variable->is_written || !wants_warnings(checker, variable->name, variable->file))
+        return;
+    report_warning(checker->diagnostics, variable->first_use, "'%s' is never %s", variable->name,
+                   variable->is_read ? "assigned" : "read");
+    if (checker->diagnostics->is_muted)
+        return;
+    struct guess guess = {.written = variable->name};
+    guess_offer_all(&guess, checker->index->parsed[NAME_GLOBAL]);
+    if (locals)
+        guess_offer_all(&guess, locals);
+    guess_report(&guess, checker->diagnostics);
+}
+
+void warn_of_locals(struct checker *checker, const struct scope *scope)
+{
+    checker->has_skipped_code |= scope->has_skipped_code;
+    FOR_EACH (const struct variable *, local, scope->body->locals)
+        if (!scope->has_skipped_code && !checker->diagnostics->errors)
+            warn_of_variable(checker, local, scope->names);
+}
+
+void warn_of_definitions(struct checker *checker)
+{
+    const struct file *script = checker->index->script;
+    if (checker->has_skipped_code)
+        return;
+    bool are_all_called = true;
+    FOR_EACH (const struct function_definition *, function, script->functions) {
+        are_all_called &= function->callee != NULL;
+        if (!function->callee && wants_warnings(checker, function->name, script))
+            report_warning(checker->diagnostics, function->location, "'%s' is never called", function->name);
+    }
+    FOR_EACH (const struct global_declaration *, declaration, script->globals) {
+        const struct variable *variable = declaration->variable;
+        if (!variable && are_all_called && wants_warnings(checker, declaration->name, script))
+            report_warning(checker->diagnostics, declaration->location, "'%s' is never used", declaration->name);
+        else if (variable && variable->is_read && variable->global->initial.kind == VALUE_NONE)
+            warn_of_variable(checker, variable, NULL);
+    }
+}
