@@ -53,8 +53,11 @@ static void print_unread_globals(struct checker *checker)
         check_probe(checker, probe);
 }
 
+/* Code that has been left out may be what would have told; then a long will do. */
 static void check_printed_types(struct checker *checker)
 {
+    if (checker->has_skipped_code)
+        return;
     FOR_EACH (const struct term *, term, checker->printed) {
         struct inferred *root = inferred_root(term->type);
         if (root->type == TYPE_UNKNOWN && !term->location.source->is_library) {
