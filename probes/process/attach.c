@@ -6,9 +6,10 @@
 #include "probes/process/attach.h"
 
 #include "lib/list.h"
+#include "lib/process_tree.h"
+#include "lib/procfs.h"
 #include "probes/process/breakpoints.h"
 #include "probes/process/follower.h"
-#include "probes/process/procfs.h"
 #include "probes/process/site.h"
 
 #include <errno.h>
@@ -55,36 +56,39 @@ static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray
     return list;
 }
 
-static bool uses_file(pid_t process, const struct binary *binary, const struct stat *file)
+struct usage {
+    struct stat file;
+    bool is_known, is_used;
+};
+
+/* Devices cannot be compared: an overlay file system shows two. */
+static void note_mapping(void *context, const struct code_mapping *mapping)
 {
-    if (binary_is_program(binary)) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/exe", process);
-        struct stat program;
-        return stat(path, &program) == 0 && program.st_ino == file->st_ino && program.st_dev == file->st_dev;
-    }
-    g_autoptr(GArray) mappings = procfs_code_mappings(process);
-    for (guint i = 0; i < mappings->len; i++)
-        if ((uint32_t)g_array_index(mappings, struct code_mapping, i).inode == (uint32_t)file->st_ino)
-            return true;
-    return false;
+    struct usage *usage = context;
+    usage->is_used |= (uint32_t)mapping->inode == (uint32_t)usage->file.st_ino;
+}
+
+static void note_process(struct usage *usage, const struct binary *binary, pid_t process)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/exe", process);
+    struct stat program;
+    if (!binary_is_program(binary))
+        process_each_mapping(process, note_mapping, usage);
+    else if (stat(path, &program) == 0)
+        usage->is_used = program.st_ino == usage->file.st_ino && program.st_dev == usage->file.st_dev;
 }
 
 static bool is_used_by_others(struct probes *probes, const struct binary *binary, pid_t target)
 {
-    struct verdict {
-        bool is_known, is_used;
-    } *verdict = probes_state(probes, binary, sizeof *verdict);
-    struct stat file;
-    if (!verdict->is_known && fstat(binary->file->descriptor, &file) == 0) {
-        g_autoptr(GHashTable) tree = g_hash_table_new(NULL, NULL), others = g_hash_table_new(NULL, NULL);
-        procfs_divide(target, tree, others);
-        GHashTableIter each;
-        g_hash_table_iter_init(&each, others);
-        for (void *process; !verdict->is_used && g_hash_table_iter_next(&each, &process, NULL);)
-            verdict->is_used = uses_file(GPOINTER_TO_INT(process), binary, &file);
+    struct usage *usage = probes_state(probes, binary, sizeof *usage);
+    if (!usage->is_known && fstat(binary->file->descriptor, &usage->file) == 0) {
+        g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(pid_t));
+        g_array_unref(process_tree(target, others));
+        for (guint i = 0; i < others->len && !usage->is_used; i++)
+            note_process(usage, binary, g_array_index(others, pid_t, i));
     }
-    verdict->is_known = true;
-    return verdict->is_used;
+    usage->is_known = true;
+    return usage->is_used;
 }
 
 static bool report_refusals(const struct breakpoints *breakpoints, const GPtrArray *sites, GError **error)

@@ -1,7 +1,7 @@
 #include "probes/process/follower.h"
 
 #include "lib/list.h"
-#include "probes/process/procfs.h"
+#include "lib/process_tree.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -64,12 +64,9 @@ static void add_process(struct follower *follower, pid_t process)
 
 static void add_tree(struct follower *follower)
 {
-    g_autoptr(GHashTable) tree = g_hash_table_new(NULL, NULL), others = g_hash_table_new(NULL, NULL);
-    procfs_divide(follower->target, tree, others);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, tree);
-    for (void *process; g_hash_table_iter_next(&each, &process, NULL);)
-        add_process(follower, GPOINTER_TO_INT(process));
+    g_autoptr(GArray) tree = process_tree(follower->target, NULL);
+    for (guint i = 0; i < tree->len; i++)
+        add_process(follower, g_array_index(tree, pid_t, i));
 }
 
 static enum bpf_perf_event_ret take_record(void *context, int cpu G_GNUC_UNUSED, struct perf_event_header *header)

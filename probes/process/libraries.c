@@ -1,8 +1,8 @@
 #include "probes/process/libraries.h"
 
 #include "lib/list.h"
+#include "lib/procfs.h"
 #include "probes/point.h"
-#include "probes/process/procfs.h"
 
 #include <inttypes.h>
 
@@ -129,27 +129,24 @@ static void search_needed(struct search *search)
 }
 
 /* Through map_files, which leads to the very file, even in a container or after an upgrade. */
-static void search_mapped(struct search *search, pid_t process)
+static void search_mapping(void *context, const struct code_mapping *mapping)
 {
-    g_autoptr(GArray) mappings = procfs_code_mappings(process);
-    for (guint i = 0; i < mappings->len; i++) {
-        const struct code_mapping *mapping = &g_array_index(mappings, struct code_mapping, i);
-        g_autofree char *path =
-            g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, process, mapping->start, mapping->end);
-        struct binary *library = binary_open(search->program->types, path, NULL);
-        if (!library)
-            continue;
-        g_autoptr(GPtrArray) soname = dynamic_texts(library, DT_SONAME);
-        if (fits(search, library->path) || (soname->len && fits(search, soname->pdata[0])))
-            keep(search, library);
-    }
+    struct search *search = context;
+    g_autofree char *path =
+        g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, mapping->thread, mapping->start, mapping->end);
+    struct binary *library = binary_open(search->program->types, path, NULL);
+    if (!library)
+        return;
+    g_autoptr(GPtrArray) soname = dynamic_texts(library, DT_SONAME);
+    if (fits(search, library->path) || (soname->len && fits(search, soname->pdata[0])))
+        keep(search, library);
 }
 
 GPtrArray *libraries_find(struct binary *program, pid_t running, const char *pattern)
 {
     struct search search = {.program = program, .pattern = pattern, .found = g_ptr_array_new()};
     if (running)
-        search_mapped(&search, running);
+        process_each_mapping(running, search_mapping, &search);
     if (search.found->len)
         return search.found;
     g_file_get_contents("/etc/ld.so.cache", &search.cache, &search.cache_size, NULL);
