@@ -96,6 +96,13 @@ refuses 'probe begin { p = "a"; println("a" =~ p) }' 'must be a string literal'
     refuses 'probe syscall.read { println(@entry($fd)) }' 'only in a .return probe'
     refuses 'function f() { return $fd } probe syscall.read { f() }' 'belongs to a probe'
     refuses 'probe begin { p = 1; println(p->member) }' 'C type of this is not known'
+    list='&@cast(8, "list_head", "kernel")' other='&@cast(8, "hlist_node", "kernel")'
+    refuses "probe begin { if (pid()) p = $list else p = $other; println(&p->next) }" 'C type of this is not known'
+    refuses "probe begin { println(&(pid() ? $list : $other)->next) }" 'C type of this is not known'
+    refuses "function f() { if (pid()) return $list; return $other } probe begin { println(&f()->next) }" \
+        'C type of this is not known'
+    run -e "probe oneshot { p = $list; if (pid()) { p = $other; println(&p->pprev) } }"
+    is 'a variable has the C type that it was last given' "$status $out" '0 16'
     run --skip-badvars -e 'probe oneshot { println($nothing + 1) }'
     is '--skip-badvars makes a missing variable 0' "$status $out" '0 1'
 }

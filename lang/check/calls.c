@@ -114,7 +114,7 @@ static struct term *bind_function(struct checker *checker, struct term *call, co
         unify(checker, call->children[i], &callee->parameters[i], "the parameter",
               example->parameters->children[i]->text);
     call->type = &callee->result;
-    call->pointee = callee->pointee.type ? &callee->pointee : NULL;
+    call->pointee = callee->pointee.type && !callee->has_mixed_pointees ? &callee->pointee : NULL;
 
     if (checker->scope->callee)
         g_ptr_array_add(callee->callers, checker->scope->callee);

@@ -137,6 +137,7 @@ struct callee {
     struct body *bodies;
     struct inferred *parameters, result;
     struct pointee pointee;
+    bool has_mixed_pointees;
     GPtrArray *callers;            /* of struct callee */
     const struct variable *writes; /* scratch, for finding arrays that change inside a foreach */
     struct ir_function *lowered;

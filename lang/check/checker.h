@@ -21,6 +21,7 @@ struct scope {
     struct location cause; /* the probe or call in the script that led here; errors in the library are shown there */
     GHashTable *names;     /* of struct variable */
     unsigned branches;     /* around the current node; at 0 it is sure to run */
+    GPtrArray *retyped;    /* variables that an open branch has made point to another C type; NULL ends a branch's */
     unsigned loops;
     const struct iteration *iteration;
     struct term *const *operands; /* inside an expansion: what __operandN stands for */
@@ -38,6 +39,7 @@ struct scope {
     struct term *preamble; /* the sequence that gives the site's own locals their values */
     GHashTable *needed;    /* inside an alias: the statements that are not left out */
     bool in_condition;
+    guint kept_saved;          /* this many @entry values may be used by the preamble */
     struct scope *entry;       /* for @entry, once there is one */
     struct scope *entry_of_it; /* in such a scope: the return's */
 };
@@ -127,6 +129,9 @@ enum use {
     USE_DELETE = 1 << 6,    /* changes it, but gives it no value */
 };
 void scope_init(struct checker *checker, struct scope *scope, struct body *body);
+/* Around what may not run. */
+void enter_branch(struct scope *scope);
+void leave_branch(struct scope *scope);
 struct variable *add_local(struct checker *checker, const char *name, struct location where);
 struct variable *global_variable(struct checker *checker, struct global_declaration *declaration);
 /* A name, or an array's name and keys. */

@@ -57,13 +57,16 @@ static struct term *check_string(struct checker *checker, const struct node *nod
 
 static struct term *check_name(struct checker *checker, const struct node *node)
 {
+    if (node->file != checker->expansions || !g_str_has_prefix(node->text, "__operand"))
+        return check_place(checker, node, USE_READ);
+    size_t number = g_ascii_strtoull(node->text + strlen("__operand"), NULL, 10);
     const struct scope *scope = checker->scope;
-    if (node->file == checker->expansions && g_str_has_prefix(node->text, "__operand")) {
-        size_t number = g_ascii_strtoull(node->text + strlen("__operand"), NULL, 10);
-        if (number < scope->operand_count && scope->operands[number])
-            return scope->operands[number];
-    }
-    return check_place(checker, node, USE_READ);
+    if (!scope->operands && scope->entry_of_it)
+        scope = scope->entry_of_it;
+    struct term *operand = number < scope->operand_count ? scope->operands[number] : NULL;
+    if (operand && (scope == checker->scope || operand->kind == TERM_NUMBER))
+        return operand;
+    return wrong(checker, node->location, "this is read on the way in, so its index must be a constant");
 }
 
 static struct term *check_wildcard(struct checker *checker, const struct node *node)
@@ -111,9 +114,9 @@ static struct term *check_unary(struct checker *checker, const struct node *node
 /* Something that may not run. */
 static struct term *check_branch(struct checker *checker, const struct node *node, bool is_used)
 {
-    checker->scope->branches++;
+    enter_branch(checker->scope);
     struct term *term = is_used ? check_value(checker, node) : check_effect(checker, node);
-    checker->scope->branches--;
+    leave_branch(checker->scope);
     return term;
 }
 
@@ -220,7 +223,8 @@ static struct term *check_choice(struct checker *checker, const struct node *nod
     if (is_used) {
         unify(checker, second, first->type, "the other choice", NULL);
         term->type = first->type;
-        term->pointee = first->pointee ? first->pointee : second->pointee;
+        if (!first->pointee || !second->pointee || first->pointee->type == second->pointee->type)
+            term->pointee = first->pointee ? first->pointee : second->pointee;
     }
     return term_append(checker, term, second);
 }

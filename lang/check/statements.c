@@ -27,11 +27,11 @@ static struct term *check_expression_statement(struct checker *checker, const st
 /* A statement that may not run. */
 static struct term *check_part(struct checker *checker, const struct node *node, bool is_loop)
 {
-    checker->scope->branches++;
+    enter_branch(checker->scope);
     checker->scope->loops += is_loop;
     struct term *term = node ? check_statement(checker, node) : NULL;
     checker->scope->loops -= is_loop;
-    checker->scope->branches--;
+    leave_branch(checker->scope);
     return term;
 }
 
@@ -55,9 +55,9 @@ static struct term *check_for(struct checker *checker, const struct node *node)
         parts[1] ? check_typed(checker, parts[1], TYPE_LONG) : term_number(checker, 1, node->location);
     struct term *loop =
         term_pair(checker, TERM_LOOP, TYPE_VOID, node->location, condition, check_part(checker, parts[3], true));
-    checker->scope->branches++;
+    enter_branch(checker->scope);
     term_append(checker, loop, parts[2] ? check_effect(checker, parts[2]) : nothing(checker, node->location));
-    checker->scope->branches--;
+    leave_branch(checker->scope);
     loop->is_counted = node->file->origin != FILE_LIBRARY;
     return term_pair(checker, TERM_SEQUENCE, TYPE_VOID, node->location, first, loop);
 }
@@ -173,8 +173,10 @@ static struct term *check_return(struct checker *checker, const struct node *nod
     struct term *value = node->children[0] ? check_value(checker, node->children[0]) : NULL;
     if (value) {
         unify(checker, value, &callee->result, "the result of", definition->name);
-        if (value->pointee && !callee->pointee.type)
+        if (value->pointee) {
+            callee->has_mixed_pointees |= callee->pointee.type && callee->pointee.type != value->pointee->type;
             callee->pointee = *value->pointee;
+        }
     }
     return term_append(checker, term_create(checker, TERM_RETURN, TYPE_VOID, node->location), value);
 }

@@ -73,6 +73,7 @@ guint count_saved(const struct checker *checker)
 
 void forget_saved(struct checker *checker, guint count)
 {
+    count = MAX(count, checker->scope->kept_saved);
     if (count_saved(checker) > count)
         g_ptr_array_set_size(checker->scope->handler->saved, (int)count);
 }
@@ -227,7 +228,7 @@ struct term *check_target(struct checker *checker, const struct node *node)
     split_path(checker, node, &path);
     struct query question = {.kind = QUERY_EXPAND, .type_query = -1};
     struct term *pointer = check_root(checker, &path, &question);
-    if (pointer && (pointer->is_wrong || path.target.kind == TARGET_VARIABLE))
+    if (pointer && (pointer->is_wrong || !(path.target.name || path.target.type)))
         return pointer;
     enum type type =
         path.target.pretty_depth || (path.target.name && path.target.name[0] == '$') ? TYPE_STRING : TYPE_LONG;
@@ -268,6 +269,7 @@ void define_local(struct checker *checker, struct variable *local, struct locati
     local->is_written = true;
     struct term *value = check_expansion(checker, text, where);
     term_append(checker, scope->preamble, term_assign(checker, term_local(checker, local, where), value, where));
+    scope->kept_saved = count_saved(checker);
     scope->is_trying = was_trying;
 }
 

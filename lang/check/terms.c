@@ -119,8 +119,11 @@ struct term *term_assign(struct checker *checker, struct term *place, struct ter
     term->type = place->type;
     term->changes_locals |= place->kind == TERM_LOCAL;
     term->pointee = value->pointee;
-    if (value->pointee)
+    if (value->pointee) {
+        if (place->variable->pointee.type && place->variable->pointee.type != value->pointee->type)
+            g_ptr_array_add(checker->scope->retyped, place->variable);
         place->variable->pointee = *value->pointee;
+    }
     return term;
 }
 

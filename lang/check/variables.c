@@ -4,7 +4,22 @@
 void scope_init(struct checker *checker, struct scope *scope, struct body *body)
 {
     body->locals = arena_list(checker->arena);
-    *scope = (struct scope){.body = body, .names = name_table_create(checker->arena)};
+    *scope =
+        (struct scope){.body = body, .names = name_table_create(checker->arena), .retyped = arena_list(checker->arena)};
+}
+
+void enter_branch(struct scope *scope)
+{
+    scope->branches++;
+    g_ptr_array_add(scope->retyped, NULL);
+}
+
+/* After the branch, such a variable may point to either type, so it needs a cast. */
+void leave_branch(struct scope *scope)
+{
+    scope->branches--;
+    for (struct variable *variable; (variable = g_ptr_array_remove_index(scope->retyped, scope->retyped->len - 1));)
+        variable->pointee = (struct pointee){0};
 }
 
 struct variable *add_local(struct checker *checker, const char *name, struct location where)
