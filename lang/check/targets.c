@@ -100,6 +100,7 @@ struct path {
     struct target_expression target;
     GPtrArray *steps; /* the NODE_MEMBERs and NODE_INDEXes, last first */
     const struct node *root;
+    bool is_unavailable;
 };
 
 static size_t length_without_dollars(const char *name)
@@ -183,6 +184,7 @@ static struct term *check_root(struct checker *checker, struct path *path, struc
     struct term *pointer = check_typed(checker, root, TYPE_LONG);
     if (pointer->is_wrong)
         return pointer;
+    path->is_unavailable = !pointer->pointee;
     if (!pointer->pointee)
         return unavailable(checker, "the C type of this is not known; give it with @cast(POINTER, \"TYPE\")", TYPE_LONG,
                            root->location);
@@ -228,7 +230,7 @@ struct term *check_target(struct checker *checker, const struct node *node)
     split_path(checker, node, &path);
     struct query question = {.kind = QUERY_EXPAND, .type_query = -1};
     struct term *pointer = check_root(checker, &path, &question);
-    if (pointer && (pointer->is_wrong || !(path.target.name || path.target.type)))
+    if (pointer && (pointer->is_wrong || path.is_unavailable))
         return pointer;
     enum type type =
         path.target.pretty_depth || (path.target.name && path.target.name[0] == '$') ? TYPE_STRING : TYPE_LONG;
