@@ -103,7 +103,7 @@ def test_terminal():
     terminal.expect("Ctrl-C drops the input", "\x03", "stacktap> ")
     terminal.expect("a long statement", 'warn("lo" . "oping"); while (1) counter = 6\n', "looping")
     terminal.expect("is interrupted", "\x03", "stacktap> ")
-    terminal.expect("Tab completes probe points", "probe sysca\topenat2\t", r"syscall\.openat2")
+    terminal.expect("Tab completes probe points", "probe sysca\t.readlinka\t", r"\.readlinka\x07?t")
     terminal.expect("tracepoints", '\x15probe kernel.tr\tsched:sched_swi\t', r'sched_switch"\)')
     terminal.expect("context variables", " { $nex\t", r"\$next")
     terminal.expect("and members", "->real_par\t->tgi\t", "real_parent->tgid")

@@ -35,33 +35,46 @@ static GPtrArray *list_points(struct completion *completion, const char *pattern
                ?: arena_list(completion->arena);
 }
 
-/* Only as far as the next dot or string: a list of all 700 system-call points helps nobody who has typed "sy". */
+/* Only as far as the next dot or argument: a list of all 700 system-call points helps nobody who has typed "sy". */
 static void offer_next_part(struct completion *completion, const char *typed, const char *point)
 {
     if (!g_str_has_prefix(point, typed))
         return;
-    size_t length = strlen(typed) + strcspn(point + strlen(typed), ".(");
-    length += point[length] ? 1 + (point[length + 1] == '"') : 0;
-    offer(completion, typed, arena_strndup(completion->arena, point, length));
+    const char *end = point + strlen(typed) + strcspn(point + strlen(typed), ".(");
+    const char *opening = *end == '.' ? "." : !*end ? "" : end[1] == 'S' ? "(\"" : "(";
+    offer(completion, typed, arena_printf(completion->arena, "%.*s%s", (int)(end - point), point, opening));
+}
+
+/* `typed` ends inside a string, of which `argument` is the start. */
+static void offer_point_arguments(struct completion *completion, const char *typed, const char *argument)
+{
+    struct arena *arena = completion->arena;
+    GPtrArray *points = list_points(completion, arena_printf(arena, "%s*\")", typed));
+    FOR_EACH (const struct listed_point *, point, points) {
+        const char *start = g_strrstr(point->name, "(\"");
+        if (!start)
+            continue;
+        /* Neither a function's source file nor a tracepoint's system need be typed. */
+        const char *name = arena_printf(arena, "%.*s\")", (int)strcspn(start + 2, "@\""), start + 2);
+        offer(completion, argument, name);
+        if (*argument && strchr(name, ':'))
+            offer(completion, argument, strchr(name, ':') + 1);
+    }
 }
 
 static void offer_points(struct completion *completion, const char *typed)
 {
     struct arena *arena = completion->arena;
     struct compiler *compiler = &completion->repl->compiler;
-    if (capture(arena, "^([^\"]*(?:\"[^\"]*\"[^\"]*)*)\"[^\"]*$", typed)) {
-        GPtrArray *points = list_points(completion, arena_printf(arena, "%s*\")", typed));
-        FOR_EACH (const struct listed_point *, point, points) {
-            /* A function is listed with its source file, which need not be typed. */
-            const char *at = strchr(point->name + MIN(strlen(typed), strlen(point->name)), '@');
-            offer(completion, typed,
-                  at ? arena_printf(arena, "%.*s\")", (int)(at - point->name), point->name) : point->name);
-        }
+    const char *argument = capture(arena, "\\(\"([^\"]*)$", typed);
+    if (argument) {
+        offer_point_arguments(completion, typed, argument);
         return;
     }
+    /* A point that fits nothing draws out every form that the families know, such as "timer.ms(N)". */
     GPtrArray *names = arena_list(arena);
     struct resolver *resolver = compiler->options.resolver;
-    resolver->suggest(resolver, &(struct probe_point){&(struct point_part){.name = "*"}, 1}, names);
+    resolver->suggest(resolver, &(struct probe_point){&(struct point_part){.name = "?none"}, 1}, names);
     GPtrArray *library = library_definitions(arena, &compiler->options);
     FOR_EACH (const struct definition *, definition, library)
         if (definition->kind == DEFINITION_ALIAS)
@@ -69,12 +82,14 @@ static void offer_points(struct completion *completion, const char *typed)
     FOR_EACH (const struct workspace_entry *, entry, completion->repl->workspace.entries)
         if (entry->definition.kind == DEFINITION_ALIAS)
             g_ptr_array_add(names, (char *)entry->definition.name);
-    GPtrArray *points =
-        strchr(typed, '.') ? list_points(completion, arena_printf(arena, "%s*", typed)) : arena_list(arena);
-    FOR_EACH (const struct listed_point *, point, points)
+    GPtrArray *calls = list_points(completion, "syscall.*, syscall.*.return");
+    FOR_EACH (const struct listed_point *, point, calls)
         g_ptr_array_add(names, (char *)point->name);
+
+    g_autofree char *without_text = repl_replace("\\(\"[^\"]*\"\\)", typed, "(S)");
+    g_autofree char *form = repl_replace("\\(\\d+\\)", without_text, "(N)");
     FOR_EACH (const char *, name, names)
-        offer_next_part(completion, typed, name);
+        offer_next_part(completion, form, name);
 }
 
 /* `chain` is "$file->f_inode->i_". */
@@ -183,6 +198,8 @@ GPtrArray *repl_complete(struct repl *repl, const char *line, size_t word_length
     g_autoptr(GPtrArray) offers = g_ptr_array_new_with_free_func(g_free);
     struct completion completion = {repl, arena, line + strlen(line) - word_length, offers};
     const char *argument, *words = line + strspn(line, " \t");
+    if (capture(arena, "(process|library)\\(\"[^\"]*$", line))
+        return NULL;
     const struct repl_command *command = repl->pending->len ? NULL : repl_find_command(words, &argument);
     if (command && strchr(words, ' '))
         return offer_argument(&completion, command->name, argument) ? g_steal_pointer(&offers) : NULL;

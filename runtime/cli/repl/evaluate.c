@@ -13,7 +13,7 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
 }
 
-static char *replace(const char *pattern, const char *text, const char *replacement)
+char *repl_replace(const char *pattern, const char *text, const char *replacement)
 {
     g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL) ?: g_strdup(text);
@@ -21,8 +21,8 @@ static char *replace(const char *pattern, const char *text, const char *replacem
 
 void repl_print_messages(struct compiler *compiler)
 {
-    g_autofree char *unplaced = replace("^<input>:\\d+:\\d+: ", compiler->diagnostics.text->str, "");
-    g_autofree char *messages = replace("^ +\\d* \\|", unplaced, "  |");
+    g_autofree char *unplaced = repl_replace("^<input>:\\d+:\\d+: ", compiler->diagnostics.text->str, "");
+    g_autofree char *messages = repl_replace("^ +\\d* \\|", unplaced, "  |");
     g_string_assign(compiler->diagnostics.text, messages);
     compiler_print_messages(compiler);
 }
@@ -84,7 +84,7 @@ bool repl_define(struct repl *repl, const char *text)
 /* A variable that is assigned becomes a global, so that it lasts; but not the counter in the head of a `for`. */
 static void declare_assigned(struct repl *repl, const char *code)
 {
-    g_autofree char *statements = replace("\\bfor\\s*(\\((?:[^()]++|(?1))*\\))", code, " ");
+    g_autofree char *statements = repl_replace("\\bfor\\s*(\\((?:[^()]++|(?1))*\\))", code, " ");
     g_autoptr(GRegex) regex = g_regex_new("(?<![\\w$@>])(?|(" NAME ")\\s*(\\[(?:[^][]++|(?2))*\\])?\\s*" ASSIGNMENT
                                           "|(?:\\+\\+|--)(" NAME "))",
                                           G_REGEX_RAW, 0, NULL);
@@ -260,13 +260,13 @@ static bool needs_more(struct repl *repl, const char *input, bool is_definition)
 
 bool repl_evaluate(struct repl *repl, const char *input, bool may_continue)
 {
-    g_autofree char *code = g_strstrip(replace(STRING_OR_COMMENT, input, " "));
+    g_autofree char *code = g_strstrip(repl_replace(STRING_OR_COMMENT, input, " "));
     bool is_definition = matches("^(?:global|function|probe|private|@define)\\b", code);
     if (may_continue && needs_more(repl, input, is_definition))
         return false;
     if (is_definition)
         repl_define(repl, input);
-    else
+    else if (*code || matches("^\\s*\"", input))
         run_statements(repl, input, code);
     return true;
 }

@@ -28,6 +28,8 @@ struct repl {
 
 /* evaluate.c */
 
+/* Replaces each match of a regular expression. */
+char *repl_replace(const char *pattern, const char *text, const char *replacement);
 /* Compiles `text` after the definitions, with the stored globals' types. The messages are left in the compiler. */
 struct ir_program *repl_compile(struct repl *repl, struct compiler *compiler, enum workspace_part part,
                                 const char *text);
