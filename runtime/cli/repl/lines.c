@@ -11,14 +11,15 @@
 #include <readline/history.h>
 #include <readline/readline.h>
 
-#define READLINE_SYMBOLS(X)                                                                                       \
-    X(rl_callback_handler_install)                                                                                \
-    X(rl_callback_handler_remove)                                                                                 \
-    X(rl_callback_read_char)                                                                                      \
-    X(rl_callback_sigcleanup) X(rl_clear_visible_line) X(rl_forced_update_display) X(rl_free_line_state)          \
-        X(rl_line_buffer) X(rl_catch_signals) X(rl_readline_name) X(rl_attempted_completion_function)             \
-            X(rl_attempted_completion_over) X(rl_completion_matches) X(rl_completer_word_break_characters)        \
-                X(rl_completion_suppress_append) X(add_history) X(read_history) X(rl_set_prompt) X(write_history) \
+#define READLINE_SYMBOLS(X)                                                                                          \
+    X(rl_callback_handler_install)                                                                                   \
+    X(rl_callback_handler_remove)                                                                                    \
+    X(rl_callback_read_char)                                                                                         \
+    X(rl_callback_sigcleanup)                                                                                        \
+    X(rl_clear_visible_line) X(rl_forced_update_display) X(rl_free_line_state) X(rl_line_buffer) X(rl_catch_signals) \
+        X(rl_readline_name) X(rl_attempted_completion_function) X(rl_attempted_completion_over)                      \
+            X(rl_completion_matches) X(rl_completer_word_break_characters) X(rl_completion_suppress_append)          \
+                X(rl_basic_quote_characters) X(add_history) X(read_history) X(rl_set_prompt) X(write_history)        \
                     X(stifle_history)
 
 static struct {
@@ -70,6 +71,7 @@ bool lines_open(bool is_terminal, line_completer *complete, void *context, GErro
     *readline_library.rl_catch_signals = false;
     *readline_library.rl_attempted_completion_function = complete_word;
     *readline_library.rl_completer_word_break_characters = " \t\n\"'(){}[]<>=+*%&|!?,;";
+    *readline_library.rl_basic_quote_characters = ""; /* else it closes the quote once more */
     input.history_path = g_build_filename(g_get_home_dir(), ".stacktap_history", NULL);
     readline_library.stifle_history(1000);
     readline_library.read_history(input.history_path);
