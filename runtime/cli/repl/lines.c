@@ -11,16 +11,30 @@
 #include <readline/history.h>
 #include <readline/readline.h>
 
-#define READLINE_SYMBOLS(X)                                                                                          \
-    X(rl_callback_handler_install)                                                                                   \
-    X(rl_callback_handler_remove)                                                                                    \
-    X(rl_callback_read_char)                                                                                         \
-    X(rl_callback_sigcleanup)                                                                                        \
-    X(rl_clear_visible_line) X(rl_forced_update_display) X(rl_free_line_state) X(rl_line_buffer) X(rl_catch_signals) \
-        X(rl_readline_name) X(rl_attempted_completion_function) X(rl_attempted_completion_over)                      \
-            X(rl_completion_matches) X(rl_completer_word_break_characters) X(rl_completion_suppress_append)          \
-                X(rl_basic_quote_characters) X(add_history) X(read_history) X(rl_set_prompt) X(write_history)        \
-                    X(stifle_history)
+/* clang-format off */
+#define READLINE_SYMBOLS(X) \
+    X(rl_callback_handler_install) \
+    X(rl_callback_handler_remove) \
+    X(rl_callback_read_char) \
+    X(rl_callback_sigcleanup) \
+    X(rl_clear_visible_line) \
+    X(rl_forced_update_display) \
+    X(rl_free_line_state) \
+    X(rl_line_buffer) \
+    X(rl_catch_signals) \
+    X(rl_readline_name) \
+    X(rl_attempted_completion_function) \
+    X(rl_attempted_completion_over) \
+    X(rl_completion_matches) \
+    X(rl_completer_word_break_characters) \
+    X(rl_completion_suppress_append) \
+    X(rl_basic_quote_characters) \
+    X(add_history) \
+    X(read_history) \
+    X(rl_set_prompt) \
+    X(write_history) \
+    X(stifle_history)
+/* clang-format on */
 
 static struct {
 #define MEMBER(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
