@@ -9,6 +9,15 @@ for script in "$TESTS"/scripts/library_*.stp; do
     ok "${script##*/} in the kernel" diff -au "${script%.stp}.out" "$WORK/stdout"
 done
 
+in_kernel() { run "${@:2}" --target-only -c /bin/true -e "probe syscall.exit_group { n = pid() > 0; $1 }"; }
+in_kernel 'println(sprintf("%*d", 40 * n, 7), "|", sprintf("%-*s", 40 * n, "a"), "|")' -DMAXSTRINGLEN=33
+is "a conversion is cut at MAXSTRINGLEN" "$out" "$(printf '%32s|%-32s|' '' a)"
+like "and the cut is reported" "$err" MAXSTRINGLEN
+in_kernel 'println(format_ipaddr(n - 1, 10))'
+is "an IPv6 address" "$out" 0000:0000:0000:0000:0000:0000:0000:0000
+run --target-only -c "test -r $WORK/absent" -e 'probe syscall.*access*.return { println(returnstr(1)) }'
+like "returnstr names an error" "$out" '-2 \(ENOENT\)$'
+
 count=${PROGRAMS:-100}
 out=$("$TESTS/differential/run" --count "$count") err=$out
 like "$count generated programs agree" "$out" "^$count programs agree"

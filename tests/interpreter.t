@@ -32,6 +32,9 @@ begin 'x = "x"; try { while (1) x .= x } catch { println("caught") }'
 like "a string has a limit" "$out/$err" '^/.*:1:[0-9]+: error: a string is longer than the limit of 64 MB'
 begin 'while (1) a[n++] = sprint(n)' -DMAXMEMORY=4096
 like "arrays have a limit" "$err" ':1:[0-9]+: error: .* need more than 4 MB'
+run -DMAXMEMORY=4096 -e 'function hold(x) { return hold(substr(x, 1, strlen(x))) + strlen(x) }
+    probe begin { println(hold(sprintf("%60000s%60000s%60000s%60000s", "", "", "", ""))) }'
+like "and so have the strings in calls" "$err" 'need more than 4 MB'
 
 # Each of these would copy terabytes if appending were not done in place.
 pad='"0123456789012345678901234567890123456789"'

@@ -29,12 +29,11 @@ static inline __u32 clamp_count(__s64 count)
 
 static inline __u64 drop_digit(__u64 digits, __u64 base)
 {
-#ifndef __bpf__
-    /* Dividing by a constant is several times faster; in the kernel, the branch would cost the verifier more. */
-    if (base == 10)
-        return digits / 10;
+#ifdef __bpf__
+    return digits / base; /* slower, but a branch would multiply the verifier's paths */
+#else
+    return base == 10 ? digits / 10 : digits >> __builtin_ctzll(base);
 #endif
-    return digits / base;
 }
 
 SHARED long format_count_digits(__u64 digits, __u64 base)

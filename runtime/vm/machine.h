@@ -61,7 +61,9 @@ struct vm {
 /* vm.c. These return false. */
 bool vm_throw(struct vm *vm, const char *message);
 bool vm_out_of_memory(struct vm *vm);
-/* Throws if a new string of this length would pass a limit. */
+bool vm_stop(struct vm *vm); /* answers must_stop */
+/* These throw if memory, or a new string of this length, is past its limit. */
+bool vm_check_memory(struct vm *vm);
 bool vm_check_length(struct vm *vm, size_t length);
 
 /* globals.c. Keys and values are borrowed; `wildcards` has a bit for each key. Those that return false have thrown. */

@@ -173,6 +173,8 @@ static void append_format(struct vm *vm, GString *out, const struct ir_instructi
         operand = append_conversion(vm, out, piece, operand);
         if (is_guarded && print->operands[operand - operands - 1].kind == VALUE_REGISTER)
             guard(vm, out, start);
+        if (out->len > LONGEST_STRING && out == vm->output)
+            vm_flush(vm);
     }
 }
 

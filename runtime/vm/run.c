@@ -47,18 +47,10 @@ static const struct step *pop_call(struct vm *vm)
     return call.caller;
 }
 
-static bool stop(struct vm *vm)
-{
-    vm_throw(vm, "interrupted");
-    vm->failure.is_fatal = true;
-    vm->failure.is_silent = vm->status.output_errno;
-    return false;
-}
-
 static inline bool spend_action(struct vm *vm)
 {
     if (G_UNLIKELY(vm->must_stop))
-        return stop(vm);
+        return vm_stop(vm);
     if (G_UNLIKELY(!vm->actions))
         return vm_throw(vm, ERROR_ACTIONS);
     vm->actions--;
@@ -78,7 +70,7 @@ static const struct step *enter(struct vm *vm, const struct step *step)
         if (!spend_action(vm))
             return NULL;
     } else if (vm->must_stop) {
-        stop(vm);
+        vm_stop(vm);
         return NULL;
     }
     const struct routine *routine = routine_of(vm, callee);
@@ -189,7 +181,7 @@ static const struct step *run_steps(struct vm *vm, const struct step *next, unio
                 return step;
             break;
         case STEP_NEXT:
-            if (vm->must_stop && !stop(vm))
+            if (vm->must_stop && !vm_stop(vm))
                 return step;
             next = step->targets[!iterator_step(&frame[step->a].iterator)];
             break;

@@ -52,6 +52,8 @@ static bool run_primitive(struct vm *vm, const struct step *step, union value *f
     const struct primitive *primitive = step->source->primitive;
     if (!user_functions[primitive->id])
         return vm_throw(vm, ERROR_NO_EVENT);
+    if (primitive_result(primitive) == 's' && !vm_check_memory(vm))
+        return false;
 
     union value arguments[MOST_OPERANDS];
     arguments[0] = NO_VALUE;
@@ -209,8 +211,8 @@ static bool run_delete(struct vm *vm, const struct step *step, union value *fram
 static bool run_iterate(struct vm *vm, const struct step *step, union value *frame)
 {
     /* Loops that are under way hold copies, which add up under recursion. */
-    if (value_memory > vm->options.memory_limit + vm->options.memory_limit / 4)
-        return vm_out_of_memory(vm);
+    if (!vm_check_memory(vm))
+        return false;
     union value keys[MOST_OPERANDS];
     iterator_destroy(frame[step->result].iterator);
     frame[step->result].iterator = iterator_create(vm, step->variable, gather(step, frame, keys), step->wildcards,

@@ -94,6 +94,14 @@ union value vm_fail(struct vm *vm, const char *format, ...)
     return NO_VALUE;
 }
 
+bool vm_stop(struct vm *vm)
+{
+    vm_throw(vm, "interrupted");
+    vm->failure.is_fatal = true;
+    vm->failure.is_silent = vm->status.output_errno;
+    return false;
+}
+
 /* The limits' errors are fatal because they come from instructions that the compiler takes to be safe. */
 bool vm_out_of_memory(struct vm *vm)
 {
@@ -103,10 +111,16 @@ bool vm_out_of_memory(struct vm *vm)
     return false;
 }
 
+/* Arrays stop growing at the limit. Strings and loops get a little more, so that full arrays can still be reported. */
+bool vm_check_memory(struct vm *vm)
+{
+    return value_memory - value_memory / 5 <= vm->options.memory_limit || vm_out_of_memory(vm);
+}
+
 bool vm_check_length(struct vm *vm, size_t length)
 {
     if (length <= LONGEST_STRING)
-        return value_memory <= vm->options.memory_limit || vm_out_of_memory(vm);
+        return vm_check_memory(vm);
     vm_fail(vm, "a string is longer than the limit of %d MB", LONGEST_STRING >> 20);
     vm->failure.is_fatal = true;
     return false;

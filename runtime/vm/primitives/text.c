@@ -72,7 +72,8 @@ USER_PRIMITIVE(match)
         return number_value(-1);
     struct matcher matcher;
     matcher_start(&matcher, arguments[2].number);
-    while (!matcher_step(&matcher, program->bytes, text->bytes, text->length) && !vm->must_stop)
-        ;
+    while (!matcher_step(&matcher, program->bytes, text->bytes, text->length))
+        if (vm->must_stop)
+            return number_value(vm_stop(vm));
     return number_value(matcher_result(&matcher));
 }
