@@ -1,5 +1,6 @@
 #!/bin/bash
 # The interpreter's errors, limits and output, and the library functions whose results depend on the moment.
+# shellcheck disable=SC2016 # a $ in single quotes is the script's
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 
