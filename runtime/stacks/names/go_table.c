@@ -100,7 +100,7 @@ bool go_table_open(struct go_table *table, struct elf_file *file)
     /* A C linker merges it into the other relocated constants. */
     section = elf_file_section(file, ".go.buildinfo") ? elf_file_section(file, ".data.rel.ro") : NULL;
     struct reader constants = elf_file_read_section(file, section);
-    for (uint64_t offset = 0; !constants.failed; offset += 8)
+    for (uint64_t offset = 0; section && !constants.failed; offset += 8)
         if (version_of(reader_unsigned(&constants, 8) << 16 >> 16) &&
             open_at(table, file, section->header.sh_addr + offset))
             return true;
