@@ -83,7 +83,7 @@ static void parse_literal(struct arena *arena, const char **cursor, struct forma
 
 const struct format *format_parse(struct arena *arena, const char *text, GError **error)
 {
-    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct format_piece));
+    g_autoptr(GArray) pieces = g_array_new(TRUE, FALSE, sizeof(struct format_piece));
     while (*text) {
         struct format_piece piece = {0};
         if (!starts_conversion(text))
@@ -94,7 +94,7 @@ const struct format *format_parse(struct arena *arena, const char *text, GError 
     }
     struct format *format = ARENA_NEW(arena, struct format, 1);
     format->count = pieces->len;
-    if (pieces->len)
-        format->pieces = arena_copy(arena, pieces->data, pieces->len * sizeof(struct format_piece));
+    /* With the array's terminator, so that even an empty format has an address. */
+    format->pieces = arena_copy(arena, pieces->data, (pieces->len + 1) * sizeof(struct format_piece));
     return format;
 }
