@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2154 # tap.sh sets $out, $err and $status
 # Sourced after tap.sh. A script in tests/probes/ says what it must see in comments: "//= LABEL: TEXT xCOUNT".
 
 # sees SCRIPT ARGUMENTS...: runs the script, and checks that each label has exactly the lines that it expects.
