@@ -40,6 +40,7 @@ enum primitive_flags {
     WITH_CONTEXT = 1 << 7,
     USES_STACKS = 1 << 8,  /* needs runtime/stacks started */
     USES_TARGETS = 1 << 9, /* needs the target's descendants followed */
+    MAY_END_HIT = 1 << 10, /* kernel_NAME ends the hit by returning non-zero */
 };
 
 enum primitive_id {

@@ -62,7 +62,7 @@ struct ir_block *ir_add_block(struct ir_program *program, struct ir_function *fu
 
 int ir_add_register(struct ir_function *function, enum type type, const char *name)
 {
-    struct ir_register added = {type, name};
+    struct ir_register added = {.type = type, .name = name};
     g_array_append_val(function->registers, added);
     return (int)function->registers->len - 1;
 }

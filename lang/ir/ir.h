@@ -90,7 +90,6 @@ enum ir_opcode {
     IR_DELETE,    /*   delete global[KEYS]; wildcards allowed */
     IR_ITERATE,   /*   result = an iterator over global[KEYS], wildcards allowed, in `order`, at most a */
     IR_ITEM,      /*   result = `column` of iterator a's element: key 0, 1, ..., then the value */
-    IR_LOCK,      /*   kernel only: takes the script's lock until the hit ends, or skips the hit */
 
     /* One of these ends each block. */
     IR_JUMP,     /*   to targets[0] */
@@ -140,9 +139,17 @@ struct ir_block {
     GPtrArray *instructions;
 };
 
+/* What is known of the strings that a register, a global or one of its keys can hold (texts.h). */
+struct text_facts {
+    uint32_t longest; /* in the kernel */
+    bool deferred;    /* may hold a token */
+    uint8_t growths;
+};
+
 struct ir_register {
     enum type type;
     const char *name; /* NULL for a temporary */
+    struct text_facts text;
 };
 
 struct ir_function {
@@ -153,6 +160,7 @@ struct ir_function {
     GArray *registers;        /* of struct ir_register */
     GPtrArray *blocks;        /* the first is the entry */
     bool is_recursive;        /* set by the optimiser; only such calls count towards MAXNESTING and MAXACTION */
+    struct text_facts result_text;
 };
 
 struct histogram {
@@ -181,10 +189,12 @@ struct ir_global {
     enum type key_types[MAX_KEYS];
     uint64_t capacity; /* as declared; 0 if it was not */
     bool wraps;
-    bool is_shown_at_end; /* the script never reads it */
+    bool is_shown_at_end;    /* the script never reads it */
     struct ir_value initial; /* or VALUE_NONE */
     struct histogram histogram;
     enum global_class class; /* lowering sets CLASS_HIT, and placement the rest */
+    struct text_facts value_text, key_texts[MAX_KEYS];
+    bool needs_lock; /* kernel handlers touch it only under the script's lock */
 };
 
 /* One probe's body, with its aliases, for the sites that can share it. */
@@ -213,13 +223,15 @@ struct limits {
                      .string_length = 512,      \
                      .map_entries = 16384,      \
                      .nesting = 32,             \
-                     .backtrace = 1024})
+                     .backtrace = 2048})
 
 struct ir_program {
     struct arena *arena;
     struct limits limits;
     GPtrArray *globals, *functions, *handlers;
     unsigned kernel_flags; /* the flags of all primitives that run in the kernel */
+    struct text_facts error_text;
+    bool keep_statistics; /* all moments of each aggregate, read or not */
 };
 
 struct ir_program *ir_program_create(struct limits limits);

@@ -1,74 +1,162 @@
 #include "lang/ir/liveness.h"
 
-#include <string.h>
+#include "lang/ir/query.h"
 
-struct liveness {
-    size_t words;       /* in a set of registers */
-    uint64_t *on_entry; /* a set for each block */
-    uint64_t *now;
+/* A place in a block. Lists of them are chained through one array, in which index 0 ends a list. */
+struct point {
+    unsigned block, position, next;
 };
 
-static uint64_t *entry_set(const struct liveness *liveness, const struct ir_block *block)
+struct liveness {
+    unsigned block_count;
+    GArray **at_start; /* NULL where nothing is live */
+    GArray *nothing;
+    unsigned *live; /* a register is live at the cursor if this holds `walk` */
+    unsigned walk;
+};
+
+struct survey {
+    GArray *points;
+    unsigned *exposed_uses, *first_definitions; /* for each register, at most one point in each block */
+    unsigned *entries;                          /* for each block, the points that lead to it */
+};
+
+static struct point *point_at(const struct survey *survey, unsigned index)
 {
-    return liveness->on_entry + block->index * liveness->words;
+    return &g_array_index(survey->points, struct point, index);
 }
 
-static void include_block(struct liveness *liveness, const struct ir_block *block)
+static void add_point(struct survey *survey, unsigned *list, unsigned block, unsigned position)
 {
-    for (size_t i = 0; block && i < liveness->words; i++)
-        liveness->now[i] |= entry_set(liveness, block)[i];
+    struct point point = {block, position, *list};
+    *list = survey->points->len;
+    g_array_append_val(survey->points, point);
 }
 
-void liveness_start(struct liveness *liveness, const struct ir_block *block)
+static bool starts_in(const struct survey *survey, unsigned list, unsigned block)
 {
-    memset(liveness->now, 0, liveness->words * sizeof(uint64_t));
-    if (!block->instructions->len)
+    return list && point_at(survey, list)->block == block;
+}
+
+static void survey_instruction(struct survey *survey, const struct ir_instruction *instruction, unsigned block,
+                               unsigned position)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        int reg = instruction->operands[i].reg;
+        if (instruction->operands[i].kind == VALUE_REGISTER &&
+            !starts_in(survey, survey->first_definitions[reg], block) &&
+            !starts_in(survey, survey->exposed_uses[reg], block))
+            add_point(survey, &survey->exposed_uses[reg], block, position);
+    }
+    if (instruction->result != NO_REGISTER && !starts_in(survey, survey->first_definitions[instruction->result], block))
+        add_point(survey, &survey->first_definitions[instruction->result], block, position);
+    const struct ir_block *exits[] = {instruction->on_error, instruction->targets[0], instruction->targets[1]};
+    for (size_t i = 0; i < G_N_ELEMENTS(exits); i++)
+        if (exits[i] && !starts_in(survey, survey->entries[exits[i]->index], block))
+            add_point(survey, &survey->entries[exits[i]->index], block, position);
+}
+
+/* Scratch for each block, valid while its stamp is the register plus one. */
+struct visit {
+    int live_stamp, defined_stamp;
+    unsigned defined_at;
+};
+
+static void mark_live(struct liveness *liveness, struct visit *visits, GArray *pending, unsigned block, int reg)
+{
+    if (visits[block].live_stamp == reg + 1)
         return;
-    const struct ir_instruction *last = block->instructions->pdata[block->instructions->len - 1];
-    include_block(liveness, last->targets[0]);
-    include_block(liveness, last->targets[1]);
+    visits[block].live_stamp = reg + 1;
+    if (!liveness->at_start[block])
+        liveness->at_start[block] = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_append_val(liveness->at_start[block], reg);
+    g_array_append_val(pending, block);
 }
 
-void liveness_step_back(struct liveness *liveness, const struct ir_instruction *instruction)
+/* Walks back from each use until a definition. An instruction that throws has not defined its result. */
+static void spread(struct liveness *liveness, const struct survey *survey, struct visit *visits, GArray *pending,
+                   int reg)
 {
-    if (instruction->result != NO_REGISTER)
-        liveness->now[instruction->result / 64] &= ~(1ULL << instruction->result % 64);
-    for (unsigned i = 0; i < instruction->operand_count; i++)
-        if (instruction->operands[i].kind == VALUE_REGISTER)
-            liveness->now[instruction->operands[i].reg / 64] |= 1ULL << instruction->operands[i].reg % 64;
-    if (instruction->opcode != IR_MOVE)
-        include_block(liveness, instruction->on_error);
-}
-
-bool liveness_has(const struct liveness *liveness, int reg)
-{
-    return liveness->now[reg / 64] >> reg % 64 & 1;
+    for (unsigned i = survey->first_definitions[reg]; i; i = point_at(survey, i)->next) {
+        visits[point_at(survey, i)->block].defined_stamp = reg + 1;
+        visits[point_at(survey, i)->block].defined_at = point_at(survey, i)->position;
+    }
+    for (unsigned i = survey->exposed_uses[reg]; i; i = point_at(survey, i)->next)
+        mark_live(liveness, visits, pending, point_at(survey, i)->block, reg);
+    for (unsigned done = 0; done < pending->len; done++) {
+        for (unsigned i = survey->entries[g_array_index(pending, unsigned, done)]; i; i = point_at(survey, i)->next) {
+            const struct point *edge = point_at(survey, i);
+            if (visits[edge->block].defined_stamp != reg + 1 || visits[edge->block].defined_at >= edge->position)
+                mark_live(liveness, visits, pending, edge->block, reg);
+        }
+    }
+    g_array_set_size(pending, 0);
 }
 
 struct liveness *liveness_create(const struct ir_function *function)
 {
+    unsigned registers = function->registers->len, blocks = function->blocks->len;
     struct liveness *liveness = g_new(struct liveness, 1);
-    liveness->words = function->registers->len / 64 + 1;
-    size_t size = liveness->words * sizeof(uint64_t);
-    liveness->on_entry = g_malloc0_n(function->blocks->len, size);
-    liveness->now = g_malloc(size);
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (guint index = function->blocks->len; index--;) {
-            const struct ir_block *block = function->blocks->pdata[index];
-            liveness_start(liveness, block);
-            for (guint i = block->instructions->len; i--;)
-                liveness_step_back(liveness, block->instructions->pdata[i]);
-            changed |= memcmp(entry_set(liveness, block), liveness->now, size) != 0;
-            memcpy(entry_set(liveness, block), liveness->now, size);
-        }
-    }
+    *liveness = (struct liveness){.block_count = blocks,
+                                  .at_start = g_new0(GArray *, blocks),
+                                  .nothing = g_array_new(FALSE, FALSE, sizeof(int)),
+                                  .live = g_new0(unsigned, registers)};
+
+    g_autoptr(GArray) points = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(struct point)), 1);
+    g_autofree unsigned *lists = g_new0(unsigned, 2 * (size_t)registers + blocks);
+    struct survey survey = {points, lists, lists + registers, lists + 2 * (size_t)registers};
+    FOR_EACH_INSTRUCTION (instruction, function)
+        survey_instruction(&survey, instruction, instruction_block->index, instruction_index);
+
+    g_autofree struct visit *visits = g_new0(struct visit, blocks);
+    g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (unsigned reg = 0; reg < registers; reg++)
+        if (survey.exposed_uses[reg])
+            spread(liveness, &survey, visits, pending, (int)reg);
     return liveness;
 }
 
 void liveness_destroy(struct liveness *liveness)
 {
-    g_free(liveness->on_entry);
-    g_free(liveness->now);
+    for (unsigned i = 0; i < liveness->block_count; i++)
+        if (liveness->at_start[i])
+            g_array_unref(liveness->at_start[i]);
+    g_array_unref(liveness->nothing);
+    g_free(liveness->at_start);
+    g_free(liveness->live);
     g_free(liveness);
+}
+
+const GArray *liveness_at_start(const struct liveness *liveness, const struct ir_block *block)
+{
+    return liveness->at_start[block->index] ? liveness->at_start[block->index] : liveness->nothing;
+}
+
+static void join(struct liveness *liveness, const struct ir_block *block)
+{
+    const GArray *registers = block ? liveness_at_start(liveness, block) : liveness->nothing;
+    for (unsigned i = 0; i < registers->len; i++)
+        liveness->live[g_array_index(registers, int, i)] = liveness->walk;
+}
+
+void liveness_start(struct liveness *liveness, const struct ir_block *block)
+{
+    liveness->walk++;
+    join(liveness, ir_terminator(block)->targets[0]);
+    join(liveness, ir_terminator(block)->targets[1]);
+}
+
+void liveness_step_back(struct liveness *liveness, const struct ir_instruction *instruction)
+{
+    if (instruction->result != NO_REGISTER)
+        liveness->live[instruction->result] = 0;
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == VALUE_REGISTER)
+            liveness->live[instruction->operands[i].reg] = liveness->walk;
+    join(liveness, instruction->on_error);
+}
+
+bool liveness_has(const struct liveness *liveness, int reg)
+{
+    return liveness->live[reg] == liveness->walk;
 }

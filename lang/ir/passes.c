@@ -1,0 +1,63 @@
+#include "lang/ir/passes.h"
+
+#include "lang/bpf/abi.h"
+#include "lang/ir/optimise.h"
+#include "lang/ir/placement.h"
+#include "lang/ir/texts.h"
+
+/* Gives the handler its own copy of each function that it still calls, in which its context is known. */
+static void copy_callees(struct ir_program *program, struct ir_handler *handler)
+{
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    g_ptr_array_add(functions, handler->function);
+    FOR_EACH (struct ir_function *, function, functions) {
+        optimise(program, function, handler);
+        FOR_EACH_INSTRUCTION (instruction, function) {
+            if (instruction->opcode == IR_HAND_OFF)
+                optimise(program, instruction->callee, handler);
+            if (instruction->opcode != IR_CALL)
+                continue;
+            struct ir_function *copy = g_hash_table_lookup(copies, instruction->callee);
+            if (!copy) {
+                copy = ir_clone(program, instruction->callee);
+                g_hash_table_insert(copies, instruction->callee, copy);
+                g_ptr_array_add(functions, copy);
+                g_ptr_array_add(handler->callees, copy);
+            }
+            instruction->callee = copy;
+        }
+    }
+}
+
+static void check_for_kernel(const struct ir_instruction *instruction, struct diagnostics *diagnostics)
+{
+    bool needs_constant = ir_is_primitive(instruction, PRIMITIVE_context_word) ||
+                          ir_is_primitive(instruction, PRIMITIVE_site_text) ||
+                          ir_is_primitive(instruction, PRIMITIVE_site_number);
+    if (needs_constant && instruction->operands[0].kind != VALUE_NUMBER)
+        report_error(diagnostics, instruction->location, "this needs a constant argument");
+    for (unsigned i = 0; instruction->opcode != IR_PRINT && i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == VALUE_TEXT && strlen(instruction->operands[i].text) >= TEXT_CAPACITY)
+            report_error(diagnostics, instruction->location,
+                         "a kernel handler can print a literal of more than %d bytes, but not work on it",
+                         TEXT_CAPACITY - 1);
+}
+
+bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
+{
+    inline_and_optimise(program);
+    place_handlers(program, diagnostics);
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        if (hook_is_kernel(handler->hook))
+            copy_callees(program, handler);
+    classify_globals(program);
+    add_guards(program);
+    find_text_lengths(program);
+
+    g_autoptr(GPtrArray) functions = ir_kernel_functions(program);
+    FOR_EACH (struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            check_for_kernel(instruction, diagnostics);
+    return !diagnostics->errors;
+}

@@ -1,0 +1,62 @@
+/* Questions that the passes and the back end ask of instructions and functions. */
+#pragma once
+
+#include "lang/ir/ir.h"
+
+/* `break` leaves only the current block. */
+#define FOR_EACH_INSTRUCTION(name, function)                       \
+    FOR_EACH (struct ir_block *, name##_block, (function)->blocks) \
+        FOR_EACH (struct ir_instruction *, name, name##_block->instructions)
+
+static inline struct ir_instruction *ir_terminator(const struct ir_block *block)
+{
+    return block->instructions->pdata[block->instructions->len - 1];
+}
+
+static inline struct ir_register *ir_register_at(const struct ir_function *function, int reg)
+{
+    return &g_array_index(function->registers, struct ir_register, reg);
+}
+
+static inline bool ir_is_primitive(const struct ir_instruction *instruction, enum primitive_id id)
+{
+    return instruction->opcode == IR_PRIMITIVE && instruction->primitive->id == id;
+}
+
+/* Whether it is a primitive with any of these flags. */
+static inline bool ir_has_flag(const struct ir_instruction *instruction, unsigned flags)
+{
+    return instruction->opcode == IR_PRIMITIVE && (instruction->primitive->flags & flags);
+}
+
+static inline bool ir_same_value(struct ir_value a, struct ir_value b)
+{
+    return a.kind == VALUE_REGISTER && b.kind == VALUE_REGISTER && a.reg == b.reg;
+}
+
+/* The global that it touches, or NULL. */
+struct ir_global *ir_accessed_global(const struct ir_instruction *instruction);
+bool ir_reads_global(const struct ir_instruction *instruction);
+bool ir_writes_global(const struct ir_instruction *instruction);
+/* `<<<`, or `+=` with its result unused. */
+bool ir_is_addition(const struct ir_instruction *instruction);
+bool ir_has_wildcard(const struct ir_instruction *instruction);
+bool ir_may_throw(const struct ir_instruction *instruction);
+/* Whether anything outside the hit can tell that it ran. */
+bool ir_has_effect(const struct ir_instruction *instruction);
+
+unsigned ir_size(const struct ir_function *function);
+/* For each register, its only definition; NULL for parameters and those with several. Free with g_free. */
+struct ir_instruction **ir_sole_definitions(const struct ir_function *function);
+/* Appends where control can go from the block: its catches, then its targets, last first. */
+void ir_successors(const struct ir_block *block, GPtrArray *successors);
+/* For each block, whether it can be reached from `start`. Blocks in `stops` (may be NULL) are reached, but not left. */
+bool *ir_reachable(const struct ir_function *function, struct ir_block *start, const bool *stops);
+/* Appends the functions that are called from those in the list, or from them, and are not in it yet. */
+void ir_add_callees(GPtrArray *functions);
+/* A kernel handler's function, then its callees. */
+GPtrArray *ir_handler_functions(const struct ir_handler *handler);
+/* The same for all kernel handlers. */
+GPtrArray *ir_kernel_functions(const struct ir_program *program);
+/* What the interpreter runs: user-space handlers, the rest of handed-off ones, and all that they call. */
+GPtrArray *ir_user_functions(const struct ir_program *program);
