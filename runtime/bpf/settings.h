@@ -12,11 +12,22 @@ struct task_layout {
 /* Frozen before any program loads, so the verifier folds these in. */
 struct settings {
     __u32 longest_text; /* MAXSTRINGLEN - 1 */
-    __u32 cpus, slot_size, output_room, ring_size;
+    __u32 cpus, slot_size, output_room;
+    __u32 ring_size, wake_mark;
+    __u32 table_room; /* the last offset at which an entry may start */
+    __u32 key_mask;   /* covers the number of words in any addition's key */
     __u32 own_pid;
     __u32 in_pid_namespace, target_only, time_handlers, suppress_errors;
     __u64 target;
     struct task_layout task;
+};
+
+enum {
+    PID_LIMIT = 1 << 22, /* the most that kernel.pid_max can be */
+};
+
+struct pid_set {
+    __u64 words[PID_LIMIT / 64];
 };
 
 enum loss {

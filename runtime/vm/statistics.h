@@ -1,8 +1,8 @@
 /* Aggregates in user space: samples, extractors and drawn histograms. */
 #pragma once
 
+#include "lang/bpf/aggregate.h"
 #include "lang/ir/ir.h"
-#include "runtime/bpf/aggregate.h"
 
 void aggregate_sample(struct aggregate *aggregate, const struct histogram *histogram, int64_t sample);
 /* 0 for an empty aggregate. A variance too large for a long gives the largest long. */

@@ -1,7 +1,7 @@
 /* The interpreter's values. Their types are known from the IR, so they carry no tag. */
 #pragma once
 
-#include "runtime/bpf/aggregate.h"
+#include "lang/bpf/aggregate.h"
 
 #include <stdbool.h>
 #include <stddef.h>

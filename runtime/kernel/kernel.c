@@ -1,0 +1,233 @@
+/* The life of the kernel side: load, attach, drain, stop. */
+#include "lang/bpf/emit.h"
+#include "runtime/kernel/link.h"
+#include "runtime/kernel/state.h"
+#include "runtime/stacks/capture.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <time.h>
+#include <unistd.h>
+
+bool kernel_is_needed(const struct ir_program *program)
+{
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        if (hook_is_kernel(handler->hook))
+            return true;
+    return false;
+}
+
+static int *no_descriptors(unsigned count)
+{
+    return memset(g_new(int, count + 1), -1, count * sizeof(int));
+}
+
+static void destroy_code(void *code)
+{
+    if (code)
+        code_destroy(code);
+}
+
+static int load_without_registers(struct kernel *kernel, const struct ir_handler *handler, const struct link_maps *maps,
+                                  const struct program_kind *kind, GString *log)
+{
+    struct code *code = emit_handler(kernel->layout, handler, false);
+    int program = link_and_load(kernel->object, code, maps, kind, log);
+    int cause = errno;
+    code_destroy(code);
+    errno = cause;
+    return program;
+}
+
+static bool load_handler(struct kernel *kernel, const struct ir_handler *handler, GError **error)
+{
+    struct link_maps maps = {kernel->memory_map, kernel->arrays};
+    struct program_kind kind = probes_program_kind(kernel->options.probes, handler->sites->pdata[0]);
+    g_autoptr(GString) log = kernel->options.show_verifier_log ? g_string_new(NULL) : NULL;
+    int program = link_and_load(kernel->object, kernel->codes->pdata[handler->index], &maps, &kind, NULL);
+    if (program < 0 && errno != EPERM && errno != EMFILE)
+        program = load_without_registers(kernel, handler, &maps, &kind, log);
+    kernel->programs[handler->index] = program;
+    if (program >= 0)
+        return true;
+
+    int cause = errno;
+    if (log)
+        fputs(log->str, stderr);
+    const char *reason = cause == EPERM    ? "it needs privilege: run as root (sudo), or with CAP_BPF and CAP_PERFMON"
+                         : cause == EMFILE ? "there are too many handlers for the limit on open files (ulimit -n)"
+                         : cause == E2BIG  ? "it is too large; split it into several probes"
+                                           : "this is a fault in stacktap; please report it, with --verifier-log";
+    const struct location *where = &handler->location;
+    return fail(error, "%s:%u:%u: the kernel refused the handler for %s: %s", where->source ? where->source->name : "",
+                where->line, where->column, ir_site_text(handler, 0, SITE_POINT), reason);
+}
+
+static bool load(struct kernel *kernel, GError **error)
+{
+    int cpus = libbpf_num_possible_cpus();
+    if (cpus < 0)
+        return fail_errno(error, "cannot count the CPUs in /sys/devices/system/cpu/possible");
+    if (!(kernel->layout = layout_create(kernel->program, cpus, error)))
+        return false;
+    FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
+        g_ptr_array_add(kernel->codes,
+                        hook_is_kernel(handler->hook) ? emit_handler(kernel->layout, handler, true) : NULL);
+    if (!create_maps(kernel, error))
+        return false;
+    /* The ring is readable whenever it holds anything; its edges are the wake-ups. */
+    kernel->wake_descriptor = epoll_create1(EPOLL_CLOEXEC);
+    if (epoll_ctl(kernel->wake_descriptor, EPOLL_CTL_ADD, kernel->ring_map,
+                  &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
+        return fail_errno(error, "cannot wait for the kernel's output");
+    FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
+        if (hook_is_kernel(handler->hook) && !load_handler(kernel, handler, error))
+            return false;
+    return true;
+}
+
+struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, const struct kernel_options *options,
+                             GError **error)
+{
+    struct kernel *kernel = g_new(struct kernel, 1);
+    *kernel = (struct kernel){.globals = KERNEL_GLOBALS,
+                              .program = program,
+                              .vm = vm,
+                              .options = *options,
+                              .memory_map = -1,
+                              .fork_link = -1,
+                              .wake_descriptor = -1,
+                              .arrays = no_descriptors(program->globals->len),
+                              .programs = no_descriptors(program->handlers->len),
+                              .codes = g_ptr_array_new_with_free_func(destroy_code),
+                              .early_additions = g_byte_array_new(),
+                              .key = g_byte_array_new(),
+                              .element = g_byte_array_new(),
+                              .values = g_array_new(FALSE, FALSE, sizeof(union value))};
+    if (!load(kernel, error)) {
+        kernel_destroy(kernel);
+        return NULL;
+    }
+    vm_use_kernel(vm, &kernel->globals);
+    kernel->holds_globals = true;
+    return kernel;
+}
+
+void kernel_destroy(struct kernel *kernel)
+{
+    if (!kernel)
+        return;
+    kernel_stop(kernel);
+    for (unsigned i = 0; i < kernel->program->handlers->len; i++)
+        if (kernel->programs[i] >= 0)
+            close(kernel->programs[i]);
+    if (kernel->fork_link >= 0)
+        close(kernel->fork_link);
+    if (kernel->wake_descriptor >= 0)
+        close(kernel->wake_descriptor);
+    destroy_maps(kernel);
+    layout_destroy(kernel->layout);
+    g_ptr_array_unref(kernel->codes);
+    g_byte_array_unref(kernel->early_additions);
+    g_byte_array_unref(kernel->key);
+    g_byte_array_unref(kernel->element);
+    g_array_unref(kernel->values);
+    g_free(kernel->arrays);
+    g_free(kernel->programs);
+    g_free(kernel);
+}
+
+static int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+/* The offset changes only when the clock is set. Following the noise of measuring it would turn time backwards. */
+static void follow_realtime(struct kernel *kernel)
+{
+    enum {
+        NOISE_NS = 20000
+    };
+    int64_t before = clock_ns(CLOCK_MONOTONIC), real = clock_ns(CLOCK_REALTIME), after = clock_ns(CLOCK_MONOTONIC);
+    int64_t offset = real - (before + after) / 2;
+    if (llabs(offset - kernel->control->realtime_offset) > NOISE_NS + after - before)
+        kernel->control->realtime_offset = offset;
+}
+
+static bool attach(struct kernel *kernel, const struct ir_handler *handler, GError **error)
+{
+    return probes_attach(kernel->options.probes, handler->sites, kernel->programs[handler->index],
+                         kernel->options.target, error);
+}
+
+bool kernel_start(struct kernel *kernel, GError **error)
+{
+    kernel->is_started = true;
+    if (!start_following(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
+        return false;
+    /* Handlers of one event run in script order. The kernel runs the uprobe that was attached last, first. */
+    const GPtrArray *handlers = kernel->program->handlers;
+    FOR_EACH (struct ir_handler *, handler, handlers)
+        if (hook_is_kernel(handler->hook) && handler->hook != HOOK_UPROBE && !attach(kernel, handler, error))
+            return false;
+    for (unsigned i = handlers->len; i-- > 0;) {
+        const struct ir_handler *handler = handlers->pdata[i];
+        if (handler->hook == HOOK_UPROBE && !attach(kernel, handler, error))
+            return false;
+    }
+    follow_realtime(kernel);
+    kernel->control->live = true;
+    return true;
+}
+
+int kernel_descriptor(const struct kernel *kernel)
+{
+    return kernel->wake_descriptor;
+}
+
+static void drain(struct kernel *kernel, bool takes_snapshot)
+{
+    volatile struct control *control = kernel->control;
+    epoll_wait(kernel->wake_descriptor, &(struct epoll_event){0}, 1, 0);
+    __atomic_store_n(&control->awake, false, __ATOMIC_SEQ_CST);
+    /* An exit or an error must end the run even if the ring had no room for the news. */
+    bool has_ended = control->exited || control->failed;
+    if (takes_snapshot || has_ended || control->table_is_filling || kernel->early_additions->len)
+        turn_epoch(kernel);
+    read_ring(kernel);
+
+    struct vm_status *status = vm_status(kernel->vm);
+    status->errors += __atomic_exchange_n(&control->suppressed_errors, 0, __ATOMIC_RELAXED);
+    if (has_ended && control->failed && !status->errors)
+        vm_report_error(kernel->vm, (struct location){0}, "a handler failed while the buffer was full", NULL);
+    status->exit_requested |= has_ended;
+    follow_realtime(kernel);
+}
+
+void kernel_drain(struct kernel *kernel)
+{
+    drain(kernel, false);
+}
+
+void kernel_snapshot(struct kernel *kernel)
+{
+    drain(kernel, true);
+}
+
+void kernel_stop(struct kernel *kernel)
+{
+    if (kernel->is_started) {
+        kernel->control->live = false;
+        collect_missed(kernel);
+        probes_detach_all(kernel->options.probes);
+        if (kernel->capture)
+            capture_stop(kernel->capture);
+        drain(kernel, true);
+        kernel->is_started = false;
+    }
+    if (kernel->holds_globals)
+        vm_use_kernel(kernel->vm, NULL);
+    kernel->holds_globals = false;
+}

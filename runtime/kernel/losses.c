@@ -1,0 +1,71 @@
+/* Counts of hits, and of everything that was dropped, skipped or cut. */
+#include "runtime/kernel/state.h"
+#include "runtime/stacks/capture.h"
+
+#include <inttypes.h>
+
+static const char *const DESCRIPTIONS[LOSS_KINDS] = {
+    [LOST_OUTPUT] = "prints: they came faster than they could be written; raise the buffer with -s MEGABYTES",
+    [LOST_ADDITION] =
+        "additions to arrays: new keys came faster than they could be stored; raise the buffer with -s MEGABYTES",
+    [LOST_HAND_OFF] =
+        "hits: they came faster than user space could finish them (see --explain); raise the buffer with -s MEGABYTES",
+    [LOST_SLOT] = "hits: they came while four others were under way on the same CPU",
+    [LOST_LOCK] = "hits: they interrupted a handler that held the lock on the script's globals (see --explain)",
+    [LOST_UPDATE] = "changes to arrays: they interrupted a handler that was changing the same array",
+};
+
+void collect_missed(struct kernel *kernel)
+{
+    kernel->missed = probes_missed(kernel->options.probes);
+    for (unsigned i = 0; i < kernel->program->handlers->len; i++) {
+        struct bpf_prog_info info = {0};
+        if (kernel->programs[i] >= 0 &&
+            bpf_obj_get_info_by_fd(kernel->programs[i], &info, &(uint32_t){sizeof info}) == 0)
+            kernel->missed += info.recursion_misses;
+    }
+}
+
+static uint64_t lost_stacks(const struct kernel *kernel)
+{
+    return kernel->capture ? capture_losses(kernel->capture) : 0;
+}
+
+struct kernel_counts kernel_counts(struct kernel *kernel)
+{
+    if (kernel->is_started)
+        collect_missed(kernel);
+    struct kernel_counts counts = {.lost = kernel->missed + kernel->lost_to_size + lost_stacks(kernel)};
+    for (unsigned i = 0; i < kernel->layout->slot_count; i++) {
+        counts.hits += slot_at(kernel, i)->hits;
+        counts.handed_off += slot_at(kernel, i)->handed_off;
+    }
+    for (enum loss kind = 0; kind < LOST_TEXT; kind++)
+        counts.lost += kernel->control->lost[kind];
+    return counts;
+}
+
+struct handler_counts kernel_handler_counts(struct kernel *kernel, const struct ir_handler *handler)
+{
+    const struct handler_time *times = (const struct handler_time *)(kernel->memory.start + kernel->layout->times);
+    return (struct handler_counts){times[handler->index].hits, times[handler->index].nanoseconds};
+}
+
+static void describe(GString *out, uint64_t count, const char *what)
+{
+    if (count)
+        g_string_append_printf(out, "lost %" PRIu64 " %s\n", count, what);
+}
+
+void kernel_describe_losses(struct kernel *kernel, GString *out)
+{
+    for (enum loss kind = 0; kind < LOST_TEXT; kind++)
+        describe(out, kernel->control->lost[kind], DESCRIPTIONS[kind]);
+    describe(out, kernel->lost_to_size, "additions to arrays that had reached their declared size");
+    describe(out, kernel->missed,
+             "hits: the kernel skipped them, as it does while the same probe is running on the CPU");
+    describe(out, lost_stacks(kernel), "stacks: new ones came faster than they could be stored");
+    if (kernel->control->lost[LOST_TEXT])
+        g_string_append_printf(out, "cut %llu strings at %u bytes; raise that with -D MAXSTRINGLEN=N, up to %d\n",
+                               kernel->control->lost[LOST_TEXT], kernel->settings.longest_text, TEXT_CAPACITY);
+}

@@ -1,0 +1,214 @@
+/* Creates the run's maps, each sized by what the script does, and maps those that user space reads directly. */
+#include "lang/ir/query.h"
+#include "lang/ir/texts.h"
+#include "lib/btf.h"
+#include "runtime/bpf/table.h"
+#include "runtime/kernel/state.h"
+#include "runtime/stacks/capture.h"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    KB = 1 << 10,
+    MB = 1 << 20,
+    ALL_TABLES = 4 * MB,
+    MAX_WAKE_MARK = MB,
+};
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
+struct traffic {
+    bool adds, sends, matches, takes_user_stacks;
+    bool is_unbounded; /* a handler that adds or sends runs at events, and not at a set rate */
+};
+
+static struct traffic survey(const struct ir_program *program)
+{
+    struct traffic traffic = {0};
+    FOR_EACH (struct ir_handler *, handler, program->handlers) {
+        if (!hook_is_kernel(handler->hook))
+            continue;
+        g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
+        FOR_EACH (struct ir_function *, function, functions) {
+            FOR_EACH_INSTRUCTION (instruction, function) {
+                bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
+                bool sends = instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
+                traffic.adds |= adds;
+                traffic.sends |= sends;
+                traffic.is_unbounded |=
+                    sends || (adds && instruction->global->key_count && handler->hook != HOOK_PERF_EVENT);
+                traffic.matches |= ir_is_primitive(instruction, PRIMITIVE_match);
+                traffic.takes_user_stacks |=
+                    ir_has_flag(instruction, USES_STACKS) && !strstr(instruction->primitive->name, "kernel");
+            }
+        }
+    }
+    return traffic;
+}
+
+static uint32_t power_of_two_from(uint64_t least)
+{
+    return 1U << g_bit_storage(MIN(least, 1024 * MB) - 1);
+}
+
+static void size_ring_and_tables(struct kernel *kernel, struct traffic traffic)
+{
+    struct settings *settings = &kernel->settings;
+    uint64_t ring = MAX(traffic.is_unbounded ? (traffic.sends ? 32 : 8) * MB : 0, (uint64_t)settings->cpus * 128 * KB);
+    settings->ring_size =
+        power_of_two_from(kernel->options.ring_bytes ? MAX(kernel->options.ring_bytes, 256 * KB) : ring);
+    settings->wake_mark = MIN(settings->ring_size / 8, MAX_WAKE_MARK);
+    bpf_map__set_max_entries(runtime_object_use_map(kernel->object, "ring"), settings->ring_size);
+    if (!traffic.adds)
+        return;
+
+    settings->key_mask = power_of_two_from(kernel->layout->longest_key / sizeof(uint64_t) + 1) - 1;
+    uint32_t spare = sizeof(struct table) + ENTRY_KEY_AT + (settings->key_mask + 8) * sizeof(uint64_t);
+    uint32_t size = traffic.is_unbounded ? MIN(ALL_TABLES / 2 / settings->cpus, TABLE_MAX_SIZE) : 0;
+    kernel->table_size = power_of_two_from(MAX(size, 3 * spare));
+    settings->table_room = kernel->table_size - spare;
+    struct bpf_map *tables = runtime_object_use_map(kernel->object, "tables");
+    bpf_map__set_value_size(tables, kernel->table_size);
+    bpf_map__set_max_entries(tables, 2 * settings->cpus);
+}
+
+static bool find_task_layout(struct task_layout *task, GError **error)
+{
+    const struct btf_offset_request requests[] = {
+        {"task_struct.pid", &task->pid, false},
+        {"task_struct.tgid", &task->tgid, false},
+        {"task_struct.comm", &task->comm, false},
+        {"task_struct.thread_info.status", &task->status, false},
+        {"task_struct.group_leader", &task->group_leader, false},
+        {"task_struct.thread_pid", &task->thread_pid, false},
+        {"pid.level", &task->pid_level, false},
+        {"pid.numbers", &task->pid_numbers, false},
+        {"upid.nr", &task->upid_number, false},
+        {"upid.ns", &task->upid_namespace, false},
+    };
+    if (!btf_kernel_offsets(requests, G_N_ELEMENTS(requests), error))
+        return false;
+    task->upid_size = btf_field(btf_kernel(NULL), "upid").size;
+    return true;
+}
+
+static bool load_object(struct kernel *kernel, GError **error)
+{
+    const struct kernel_options *options = &kernel->options;
+    struct stat namespace;
+    kernel->settings = (struct settings){
+        .longest_text = longest_text(kernel->program),
+        .cpus = kernel->layout->slot_count / SLOTS_PER_CPU,
+        .slot_size = kernel->layout->slot_size,
+        .output_room = kernel->layout->output_room,
+        .own_pid = getpid(),
+        .in_pid_namespace = stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE,
+        .target_only = options->target_only,
+        .time_handlers = options->time_handlers,
+        .suppress_errors = options->suppress_errors,
+        .target = options->target,
+    };
+    if (!find_task_layout(&kernel->settings.task, error) || !(kernel->object = runtime_object_open(error)))
+        return false;
+    struct traffic traffic = survey(kernel->program);
+    size_ring_and_tables(kernel, traffic);
+    if (traffic.matches)
+        runtime_object_use_map(kernel->object, "match_scratch");
+    if (needs_target_set(kernel))
+        runtime_object_use_map(kernel->object, "targets");
+    if (kernel->program->kernel_flags & USES_STACKS) {
+        struct capture_options capture = {.user_stacks = traffic.takes_user_stacks,
+                                          .target = options->target,
+                                          .program = options->program,
+                                          .target_only = options->target_only,
+                                          .max_frames = kernel->program->limits.backtrace};
+        if (!(kernel->capture = capture_create(options->stacks, kernel->object, &capture, error)))
+            return false;
+    }
+    runtime_object_set(kernel->object, "settings", &kernel->settings, sizeof kernel->settings);
+    kernel->control = runtime_object_variable(kernel->object, "control", sizeof *kernel->control);
+    return runtime_object_load(kernel->object, error);
+}
+
+bool map_into_memory(struct mapping *mapping, int map, size_t size, size_t offset, bool writable, GError **error)
+{
+    void *start = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, map, (off_t)offset);
+    if (start == MAP_FAILED)
+        return fail_errno(error, "cannot map %zu KB of the kernel's tables", size / KB);
+    *mapping = (struct mapping){start, size};
+    return true;
+}
+
+struct slot *slot_at(const struct kernel *kernel, unsigned index)
+{
+    return (struct slot *)(kernel->memory.start + kernel->layout->frame_size +
+                           (size_t)index * kernel->layout->slot_size);
+}
+
+static bool create_memory(struct kernel *kernel, GError **error)
+{
+    const struct layout *layout = kernel->layout;
+    size_t size = layout_memory_size(layout);
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+    kernel->memory_map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "stacktap_memory", sizeof(uint32_t), size, 1, &options);
+    if (kernel->memory_map < 0)
+        return fail_errno(error, "the kernel has no %zu KB for the script's variables", size / KB);
+    if (!map_into_memory(&kernel->memory, kernel->memory_map, size, 0, true, error))
+        return false;
+    memcpy(kernel->memory.start + layout_data_offset(layout), layout->data->data, layout->data->len);
+    for (unsigned i = 0; i < layout->slot_count; i++) {
+        struct slot *slot = slot_at(kernel, i);
+        slot->hit.slot = i;
+        slot->offset = i * layout->slot_size;
+        slot->output.length = sizeof(struct batch);
+    }
+    return true;
+}
+
+static bool create_array(struct kernel *kernel, const struct ir_global *global, GError **error)
+{
+    const struct global_layout *shape = &kernel->layout->globals[global->index];
+    int map = bpf_map_create(BPF_MAP_TYPE_HASH, "stacktap_array", shape->columns[global->key_count],
+                             sizeof(element_order) + shape->payload_size, shape->capacity, NULL);
+    kernel->arrays[global->index] = map;
+    return map >= 0 || fail_errno(error, "the kernel has no room for the %u elements of '%s'; declare it smaller",
+                                  shape->capacity, global->name);
+}
+
+bool create_maps(struct kernel *kernel, GError **error)
+{
+    if (!load_object(kernel, error) || !create_memory(kernel, error))
+        return false;
+    FOR_EACH (struct ir_global *, global, kernel->program->globals)
+        if (global->class == CLASS_KERNEL && global->key_count && !create_array(kernel, global, error))
+            return false;
+    /* The ring is the reader's position, the writers' position, and then the data twice over. */
+    size_t page = getpagesize();
+    kernel->ring_map = bpf_map__fd(runtime_object_use_map(kernel->object, "ring"));
+    if (!map_into_memory(&kernel->ring_position, kernel->ring_map, page, 0, true, error) ||
+        !map_into_memory(&kernel->ring, kernel->ring_map, page + kernel->settings.ring_size + PACKET_CAPACITY, page,
+                         false, error))
+        return false;
+    return !kernel->table_size ||
+           map_into_memory(&kernel->tables, bpf_map__fd(runtime_object_use_map(kernel->object, "tables")),
+                           (size_t)kernel->table_size * 2 * kernel->settings.cpus, 0, true, error);
+}
+
+void destroy_maps(struct kernel *kernel)
+{
+    const struct mapping mappings[] = {kernel->memory, kernel->tables, kernel->targets, kernel->ring_position,
+                                       kernel->ring};
+    for (size_t i = 0; i < G_N_ELEMENTS(mappings); i++)
+        if (mappings[i].start)
+            munmap(mappings[i].start, mappings[i].size);
+    for (unsigned i = 0; i < kernel->program->globals->len; i++)
+        if (kernel->arrays[i] >= 0)
+            close(kernel->arrays[i]);
+    if (kernel->memory_map >= 0)
+        close(kernel->memory_map);
+    if (kernel->capture)
+        capture_destroy(kernel->capture);
+    runtime_object_close(kernel->object);
+}

@@ -1,0 +1,117 @@
+/* Reads the ring: prints, errors and hand-offs (lang/bpf/slot.h). */
+#include "runtime/kernel/state.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+enum {
+    RELEASE_EVERY = 64 << 10, /* bytes; each release moves a cache line to the writers */
+};
+
+union value unpack_value(struct kernel *kernel, const uint64_t **words, enum type type)
+{
+    uint64_t first = *(*words)++;
+    if (type != TYPE_STRING)
+        return (union value){.number = (int64_t)first};
+    struct string *string = vm_import_string(kernel->vm, (const char *)*words, first);
+    *words += (first + 7) / 8;
+    return (union value){.string = string};
+}
+
+static const union value *unpack_operands(struct kernel *kernel, const struct origin *origin, const uint64_t **words)
+{
+    const struct ir_instruction *instruction = origin->instruction;
+    if (kernel->values->len < instruction->operand_count)
+        g_array_set_size(kernel->values, instruction->operand_count);
+    union value *values = (union value *)kernel->values->data;
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        struct ir_value operand = instruction->operands[i];
+        if (operand.kind == VALUE_REGISTER)
+            values[i] = unpack_value(kernel, words, ir_register_type(origin->function, operand.reg));
+        else if (operand.kind == VALUE_TEXT)
+            values[i].string = string_create(operand.text, strlen(operand.text));
+        else
+            values[i].number = operand.number;
+    }
+    return values;
+}
+
+static void release_operands(const struct origin *origin, const union value *values)
+{
+    for (unsigned i = 0; i < origin->instruction->operand_count; i++)
+        if (ir_value_type(origin->function, origin->instruction->operands[i]) == TYPE_STRING)
+            string_release(values[i].string);
+}
+
+static void take_error(struct kernel *kernel, const struct origin *origin, bool has_address, const uint64_t **words)
+{
+    uint64_t address = *(*words)++;
+    struct string *message = unpack_value(kernel, words, TYPE_STRING).string;
+    /* Other CPUs may have failed in the same moment; the first error ends the run. */
+    if (!vm_status(kernel->vm)->errors)
+        vm_report_error(kernel->vm, origin->instruction ? origin->instruction->location : origin->handler->location,
+                        message->bytes, has_address ? &address : NULL);
+    string_release(message);
+}
+
+static void run_hand_off(struct kernel *kernel, const struct batch *batch, const struct origin *origin,
+                         const union value *arguments)
+{
+    /* The rest of the handler must see what its own hit added. */
+    if (kernel->table_size && batch->epoch == (uint16_t)kernel->control->epoch)
+        turn_epoch(kernel);
+    vm_run(kernel->vm, origin->handler, batch->site, origin->instruction->callee, arguments);
+    if (vm_status(kernel->vm)->exit_requested)
+        kernel->control->live = false;
+}
+
+static void take_batch(struct kernel *kernel, const struct batch *batch, size_t size)
+{
+    /* A hit that was handed off after exit() never happened, so that a report prints once. */
+    bool is_dropped = (batch->flags & BATCH_HANDS_OFF) && vm_status(kernel->vm)->exit_requested;
+    const uint64_t *words = (const uint64_t *)(batch + 1), *end = (const uint64_t *)batch + size / sizeof *words;
+    while (words < end) {
+        uint64_t header = *words;
+        enum record_kind kind = header & RECORD_KIND_MASK;
+        if (kind == RECORD_ADDITION) {
+            take_addition(kernel, &words, batch->epoch);
+            continue;
+        }
+        words++;
+        const struct origin *origin =
+            &g_array_index(kernel->layout->origins, struct origin, (uint32_t)header >> RECORD_INDEX_SHIFT);
+        if (kind == RECORD_ERROR) {
+            take_error(kernel, origin, header >> 32, &words);
+            continue;
+        }
+        const union value *values = unpack_operands(kernel, origin, &words);
+        if (!is_dropped && kind == RECORD_PRINT)
+            vm_print(kernel->vm, origin->instruction, values);
+        else if (!is_dropped)
+            run_hand_off(kernel, batch, origin, values);
+        release_operands(origin, values);
+    }
+    if (batch->flags & BATCH_EXITS)
+        vm_status(kernel->vm)->exit_requested = true;
+}
+
+/* Not libbpf's reader, which goes on for as long as records come: a busy probe would hold off timers and signals. */
+void read_ring(struct kernel *kernel)
+{
+    unsigned long *read = (unsigned long *)kernel->ring_position.start;
+    const char *data = kernel->ring.start + getpagesize();
+    unsigned long position = *read, end = __atomic_load_n((unsigned long *)kernel->ring.start, __ATOMIC_ACQUIRE);
+    while (position < end) {
+        const char *record = data + (position & (kernel->settings.ring_size - 1));
+        uint32_t size = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
+        if (size & BPF_RINGBUF_BUSY_BIT) {
+            sched_yield();
+            continue;
+        }
+        take_batch(kernel, (const struct batch *)(record + BPF_RINGBUF_HDR_SZ), size);
+        position += BPF_RINGBUF_HDR_SZ + size;
+        if (position - *read >= RELEASE_EVERY)
+            __atomic_store_n(read, position, __ATOMIC_RELEASE);
+    }
+    __atomic_store_n(read, position, __ATOMIC_RELEASE);
+}

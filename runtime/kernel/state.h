@@ -1,0 +1,69 @@
+/* What the files of runtime/kernel share. */
+#pragma once
+
+#include "lang/bpf/layout.h"
+#include "runtime/bpf/settings.h"
+#include "runtime/kernel/kernel.h"
+#include "runtime/kernel/object.h"
+
+/* A map, as this process sees it. */
+struct mapping {
+    char *start;
+    size_t size;
+};
+
+struct kernel {
+    struct vm_kernel globals; /* first: the interpreter's calls come back with it */
+    const struct ir_program *program;
+    struct vm *vm;
+    struct kernel_options options;
+    struct layout *layout;
+    struct runtime_object *object;
+    struct capture *capture;
+
+    struct settings settings;
+    volatile struct control *control;
+    int memory_map, ring_map;
+    struct mapping memory, tables, targets, ring_position, ring;
+    uint32_t table_size; /* 0 if nothing is added to */
+    int *arrays;         /* for each global: its map, or -1 */
+    int *programs;       /* for each handler, or -1 */
+    GPtrArray *codes;    /* likewise, its struct code, or NULL */
+    int fork_link, wake_descriptor;
+
+    GByteArray *early_additions; /* from the ring, for an epoch that has not ended yet */
+    GByteArray *key, *element;   /* for the interpreter's use of kernel arrays */
+    GArray *values;              /* of the record being read */
+    uint64_t lost_to_size, missed;
+    bool holds_globals, is_started;
+};
+
+/* maps.c */
+bool create_maps(struct kernel *kernel, GError **error);
+void destroy_maps(struct kernel *kernel);
+bool map_into_memory(struct mapping *mapping, int map, size_t size, size_t offset, bool writable, GError **error);
+struct slot *slot_at(const struct kernel *kernel, unsigned index);
+
+/* targets.c */
+bool needs_target_set(const struct kernel *kernel);
+/* Learns stacktap's pid namespace, and starts to follow the target's descendants. */
+bool start_following(struct kernel *kernel, GError **error);
+bool is_in_target_set(struct vm_kernel *globals, int64_t pid);
+
+/* records.c */
+void read_ring(struct kernel *kernel);
+/* Reads the next value of a packet. A string is the caller's to release. */
+union value unpack_value(struct kernel *kernel, const uint64_t **words, enum type type);
+
+/* additions.c */
+/* Starts a new epoch, waits for the hits of the old one, and merges their tables. */
+void turn_epoch(struct kernel *kernel);
+/* Takes a RECORD_ADDITION that came in a batch of `epoch`, and steps past it. */
+void take_addition(struct kernel *kernel, const uint64_t **words, uint16_t epoch);
+
+/* globals.c */
+extern const struct vm_kernel KERNEL_GLOBALS;
+
+/* losses.c */
+/* Notes what the kernel and the unwinder have counted, before they are let go. */
+void collect_missed(struct kernel *kernel);
