@@ -73,7 +73,7 @@ static bool load(struct kernel *kernel, GError **error)
     FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
         g_ptr_array_add(kernel->codes,
                         hook_is_kernel(handler->hook) ? emit_handler(kernel->layout, handler, true) : NULL);
-    if (!create_maps(kernel, error))
+    if (!create_maps(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
         return false;
     /* The ring is readable whenever it holds anything; its edges are the wake-ups. */
     kernel->wake_descriptor = epoll_create1(EPOLL_CLOEXEC);
@@ -165,7 +165,7 @@ static bool attach(struct kernel *kernel, const struct ir_handler *handler, GErr
 bool kernel_start(struct kernel *kernel, GError **error)
 {
     kernel->is_started = true;
-    if (!start_following(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
+    if (!start_following(kernel, error) || (kernel->capture && !capture_wait_ready(kernel->capture, error)))
         return false;
     /* Handlers of one event run in script order. The kernel runs the uprobe that was attached last, first. */
     const GPtrArray *handlers = kernel->program->handlers;

@@ -9,6 +9,7 @@
 
 #include <bpf/btf.h>
 #include <errno.h>
+#include <sys/mman.h>
 
 const char *object_section_name(const struct runtime_object *object, size_t index)
 {
@@ -128,10 +129,20 @@ void runtime_object_set(struct runtime_object *object, const char *variable, con
     memcpy(runtime_object_variable(object, variable, size), value, size);
 }
 
+/* Puts the map where libbpf kept its first values, so that the variables' addresses hold. */
+static bool share_variables(struct runtime_object *object, GError **error)
+{
+    struct bpf_map *variables = runtime_object_use_map(object, ".bss");
+    size_t size;
+    void *start = (void *)bpf_map__initial_value(variables, &size);
+    return mmap(start, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, bpf_map__fd(variables), 0) != MAP_FAILED ||
+           fail_errno(error, "cannot map the kernel's tables");
+}
+
 bool runtime_object_load(struct runtime_object *object, GError **error)
 {
     if (bpf_object__load(object->loader) == 0)
-        return true;
+        return share_variables(object, error);
     if (errno == EPERM)
         return fail(error, "kernel probes need privilege: run as root (sudo), or with CAP_BPF and CAP_PERFMON");
     if (errno == ENOSYS)

@@ -1,7 +1,7 @@
 /* The set of the target's descendants: a bit for each pid, which the kernel keeps up at every fork. */
+#include "lib/process_tree.h"
 #include "runtime/kernel/state.h"
 
-#include <stdio.h>
 #include <unistd.h>
 
 bool needs_target_set(const struct kernel *kernel)
@@ -27,36 +27,12 @@ static void add_target(struct kernel *kernel, pid_t pid)
     __atomic_fetch_or(word_of(kernel, pid), 1ULL << pid % 64, __ATOMIC_RELAXED);
 }
 
-/* 0 if it has gone. The command's name comes before it, and may hold anything. */
-static pid_t parent_of(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
-    const char *name_end = g_file_get_contents(path, &text, NULL, NULL) ? strrchr(text, ')') : NULL;
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
-}
-
 static void add_running_descendants(struct kernel *kernel)
 {
-    struct kin {
-        pid_t child, parent;
-    };
-    g_autoptr(GArray) processes = g_array_new(FALSE, FALSE, sizeof(struct kin));
-    g_autoptr(GDir) directory = g_dir_open("/proc", 0, NULL);
-    for (const char *name; directory && (name = g_dir_read_name(directory));) {
-        struct kin kin = {.child = (pid_t)strtol(name, NULL, 10)};
-        if (kin.child > 0 && (kin.parent = parent_of(kin.child)) && kin.child != getpid())
-            g_array_append_val(processes, kin);
-    }
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (unsigned i = 0; i < processes->len; i++) {
-            const struct kin *kin = &g_array_index(processes, struct kin, i);
-            if (is_in_target_set(&kernel->globals, kin->parent) && !is_in_target_set(&kernel->globals, kin->child)) {
-                add_target(kernel, kin->child);
-                grew = true;
-            }
-        }
-    }
+    g_autoptr(GArray) tree = process_tree(kernel->options.target, NULL);
+    for (unsigned i = 0; i < tree->len; i++)
+        if (g_array_index(tree, pid_t, i) != getpid())
+            add_target(kernel, g_array_index(tree, pid_t, i));
 }
 
 static bool learn_pid_namespace(struct kernel *kernel, GError **error)
@@ -87,7 +63,7 @@ bool start_following(struct kernel *kernel, GError **error)
     bool follows = kernel->fork_link >= 0 || fail_errno(error, "cannot follow the target's children");
     close(program);
     /* A command that we started has no children yet. */
-    if (follows && parent_of(kernel->options.target) != getpid())
+    if (follows && !kernel->options.program)
         add_running_descendants(kernel);
     return follows;
 }
