@@ -155,6 +155,21 @@ static void emit_default_result(const struct access *access)
     }
 }
 
+/* An element has no spare bytes behind it, so the runtime's string functions cannot be given one. */
+static void emit_fetch(const struct access *access, label absent)
+{
+    struct emitter *emitter = access->emitter;
+    find(access, absent);
+    if (!access->global->key_count || access->global->type != TYPE_STRING) {
+        fetch_value(emitter, access->instruction->result, R0, access->payload);
+        return;
+    }
+    emit_move(access->assembler, R3, R0);
+    emit_alu_number(access->assembler, BPF_ADD, R3, access->payload);
+    load_value(emitter, R1, ir_reg(access->instruction->result));
+    copy_bytes(emitter, text_size(access->global->value_text.longest));
+}
+
 /* A string element is replaced whole, so that no reader sees half of it. */
 static void emit_assignment(const struct access *access, label done)
 {
@@ -258,8 +273,7 @@ void emit_global_access(struct emitter *emitter)
     build_key(&access);
     switch (instruction->opcode) {
     case IR_LOAD:
-        find(&access, absent);
-        fetch_value(emitter, instruction->result, R0, access.payload);
+        emit_fetch(&access, absent);
         break;
     case IR_STORE:
         emit_assignment(&access, done);
