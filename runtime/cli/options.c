@@ -82,7 +82,8 @@ static bool check_together(const struct options *options, GError **error)
     bool has_target = options->command || options->pid;
     if (options->command && options->pid)
         return fail(error, "there can be one target only: give either -c or -x");
-    if (options->target_only && !has_target && !options->interactive && options->last_pass == PASS_RUN)
+    if (options->target_only && !has_target && !options->interactive && !options->explain &&
+        options->last_pass == PASS_RUN)
         return fail(error, "--target-only needs a target: give -c COMMAND or -x PID");
     if ((options->replay || options->diff) && has_target)
         return fail(error, "--replay and --diff read recordings, and take no -c or -x");

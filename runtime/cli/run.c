@@ -1,6 +1,8 @@
 #include "runtime/cli/run.h"
 
+#include "lang/ir/print.h"
 #include "runtime/cli/compiler.h"
+#include "runtime/cli/explain.h"
 #include "runtime/cli/output.h"
 #include "runtime/cli/script.h"
 #include "runtime/cli/session.h"
@@ -29,6 +31,16 @@ static bool run_session(struct session_plan plan, GError **error)
     return output_close(plan.output, is_fine ? error : NULL) && is_fine;
 }
 
+static void describe(const struct options *options, const struct ir_program *program, struct probes *probes)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (options->explain)
+        explain_program(program, probes, text);
+    else
+        ir_print_program(program, text);
+    fputs(text->str, stdout);
+}
+
 static bool run_passes(const struct options *options, const struct script *script, struct target *target,
                        struct compiler *compiler, GError **error)
 {
@@ -50,7 +62,11 @@ static bool run_passes(const struct options *options, const struct script *scrip
         .target = target->pid,
     };
     struct session_plan plan = {options, program, compiler->probes, target, .invocation = &invocation};
-    bool is_fine = options->last_pass < PASS_LOAD || run_session(plan, error);
+    bool is_fine = true;
+    if (options->explain || options->last_pass < PASS_LOAD)
+        describe(options, program, compiler->probes);
+    else
+        is_fine = run_session(plan, error);
     ir_program_destroy(program);
     return is_fine;
 }
