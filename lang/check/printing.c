@@ -1,4 +1,5 @@
 /* The print family: [s]print, then f, d, ln or dln. */
+#include "lang/bpf/abi.h"
 #include "lang/check/checker.h"
 
 static const char *const names[] = {"print",  "printf",  "printd",  "println",  "printdln",
@@ -54,6 +55,7 @@ static void read_memory_arguments(struct checker *checker, struct term *call, st
             value = call_library(checker, letter == 'm' ? "__memory_as_text" : "__memory_as_hex", precision, value,
                                  value->location);
             piece->precision = FORMAT_ABSENT;
+            piece->style &= ~FORMAT_PRECISE;
         } else if (precision) {
             *to++ = precision;
         }
