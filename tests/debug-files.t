@@ -53,8 +53,9 @@ def places_searched():
     check("--debug-dir, holding the unstripped program", frames_of("alone/app", "--debug-dir", "flat"), (layers(), ""))
     check("--sysroot", frames_of("alone/app", "--sysroot", "root"), (layers(), ""))
     check("a stale file does not hide the right one", frames_of("stale/app", "--sysroot", "root"), (layers(), ""))
-    inside = ["unshare", "--mount", "sh", "-ec", 'mount -n --bind ids /usr/lib/debug; exec "$@"', "sh"]
-    check("in the process's own root", frames_of("alone/app", prefix=inside, then="sleep 0.2")[0], layers())
+    shell('mkdir -p "root$PWD"; cp -r alone point_at "root$PWD"; ln places "root$PWD"')
+    inside = ["unshare", "--root=root", f"--wd={os.getcwd()}"]
+    check("in the process's own root", frames_of("alone/app", prefix=inside), (layers(), ""))
 
 
 def checksums():

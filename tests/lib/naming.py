@@ -91,7 +91,7 @@ def place(path, address):
 def describe(places, options=(), prefix=(), then=None, **environment):
     """For each place, its frames as "NAME+OFFSET/SIZE at FILE:LINE", or none. Then stderr."""
     if not os.path.exists("point_at"):
-        shell(f"cc -O2 -o point_at '{TESTS}/workloads/point_at.c'")
+        shell(f"cc -O2 -static -o point_at '{TESTS}/workloads/point_at.c'")
     Path("places").write_text("".join(f"{offset:x} {os.path.abspath(path)}\n" for path, offset in places))
     script = """
         global frames[100000], count

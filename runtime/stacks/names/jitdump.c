@@ -2,6 +2,7 @@
 #include "runtime/stacks/names/jitdump.h"
 
 #include "lib/arena.h"
+#include "lib/harmless.h"
 #include "runtime/stacks/names/ranges.h"
 
 #include <stdlib.h>
@@ -21,6 +22,7 @@ enum {
     LONGEST_NAME = 4096,
     MOST_CODES = 1 << 23,
     V8_LINE_SHIFT = 64, /* V8 adds the size of the ELF header that perf puts before the code */
+    V8_SPOILT_BYTES = 16,
 };
 
 enum record_kind {
@@ -60,8 +62,8 @@ struct placement {
 struct jitdump {
     int descriptor;
     struct arena *arena;
-    uint64_t position, latest_time, line_shift;
-    bool has_times, is_damaged, is_unfinished;
+    uint64_t position, latest_time;
+    bool is_of_v8, has_times, is_damaged, is_unfinished;
     GPtrArray *placements;
     struct ranges by_address;
     GHashTable *by_index;
@@ -159,7 +161,7 @@ static bool read_file_header(struct jitdump *dump)
     reader_bytes(&header, 4); /* the version */
     uint64_t size = reader_unsigned(&header, 4);
     reader_bytes(&header, 4); /* the machine */
-    dump->line_shift = reader_unsigned(&header, 4) == V8_PADDING ? V8_LINE_SHIFT : 0;
+    dump->is_of_v8 = reader_unsigned(&header, 4) == V8_PADDING;
     reader_bytes(&header, 12); /* the pid and the time */
     dump->has_times = !(reader_unsigned(&header, 8) & FLAG_PROCESSOR_CLOCK);
     if (header.failed || magic != MAGIC || size < FILE_HEADER_SIZE)
@@ -283,35 +285,72 @@ static int compare_lines(const void *left, const void *right)
     return a->offset != b->offset ? (a->offset > b->offset) - (a->offset < b->offset) : (int)(a->order - b->order);
 }
 
-static void read_lines(struct jitdump *dump, struct body *body)
+/* V8 calls a function "JS:*NAME PATH:LINE:COLUMN". NULL if there is no such path. */
+static const char *v8_script(struct jitdump *dump, const char *name)
+{
+    const char *space = name ? strstr(name, " /") ?: strstr(name, " file:") : NULL;
+    char *path = space ? arena_strdup(dump->arena, space + 1) : NULL;
+    for (int i = 0; path && i < 2; i++) {
+        char *colon = strrchr(path, ':');
+        if (!colon)
+            return NULL;
+        *colon = '\0';
+    }
+    return path;
+}
+
+static bool is_clean(const char *text)
+{
+    g_autofree char *shown = harmless_copy(text);
+    return *text && !strcmp(shown, text);
+}
+
+/* Node 20 writes a script's path after freeing it, so that its first bytes are the allocator's, with NULs among them.
+ */
+static const char *read_v8_file(struct reader *record, const char *script)
+{
+    struct reader start = *record;
+    const char *file = reader_string(record);
+    if (file && is_clean(file))
+        return file;
+    size_t size = script ? strlen(script) + 1 : 0, spoilt = MIN(size - 1, V8_SPOILT_BYTES);
+    const char *bytes = script ? reader_bytes(&start, size) : NULL;
+    *record = start;
+    return bytes && !memcmp(bytes + spoilt, script + spoilt, size - spoilt) ? script : NULL;
+}
+
+/* A list with one senseless entry gives no lines at all. */
+static void read_lines(struct jitdump *dump, const struct jit_code *code)
 {
     enum {
         SMALLEST_ENTRY = 17,
     };
+    struct body *body = body_of(code);
     struct reader record = read_extent(dump, &body->line_record);
     reader_bytes(&record, 8);
-    uint64_t count = reader_unsigned(&record, 8);
+    uint64_t count = reader_unsigned(&record, 8), start = body->first_address + (dump->is_of_v8 ? V8_LINE_SHIFT : 0);
     count = MIN(count, reader_left(&record) / SMALLEST_ENTRY);
     body->lines = ARENA_NEW(dump->arena, struct line, count + 1);
-    for (const char *file = NULL; body->line_count < count;) {
-        uint64_t offset = reader_unsigned(&record, 8) - dump->line_shift - body->first_address;
+    const char *file = NULL, *script = dump->is_of_v8 ? v8_script(dump, jitdump_name(dump, code)) : NULL;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t offset = reader_unsigned(&record, 8) - start;
         uint32_t number = (uint32_t)reader_unsigned(&record, 8); /* the upper half is a column */
-        const char *name = reader_string(&record);
-        if (!name)
-            break;
+        const char *name = dump->is_of_v8 ? read_v8_file(&record, script) : reader_string(&record);
+        if (!name || (dump->is_of_v8 && offset > code->size))
+            return;
         if (strcmp(name, "\xff") != 0) /* which stands for the one before */
             file = name;
-        body->lines[body->line_count] = (struct line){offset, file, number, (uint32_t)body->line_count};
-        body->line_count++;
+        body->lines[i] = (struct line){offset, file, number, i};
     }
-    qsort(body->lines, body->line_count, sizeof *body->lines, compare_lines);
+    body->line_count = count;
+    qsort(body->lines, count, sizeof *body->lines, compare_lines);
 }
 
 uint32_t jitdump_line(struct jitdump *dump, const struct jit_code *code, uint64_t offset, const char **file)
 {
     struct body *body = body_of(code);
     if (!body->lines)
-        read_lines(dump, body);
+        read_lines(dump, code);
     size_t after = 0;
     while (after < body->line_count && body->lines[after].offset <= offset)
         after++;

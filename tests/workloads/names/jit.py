@@ -15,7 +15,7 @@ base = ctypes.addressof(ctypes.c_char.from_buffer(memory))
 
 
 def write_code(at, padding=0):
-    """A probe sees it at 11 + padding, of 13 + padding bytes."""
+    """It has 13 + padding bytes; its system call takes those from 9 + padding to 11 + padding."""
     code = ENTER + b"\x90" * padding + CALL + LEAVE
     memory[at : at + len(code)] = code
     return code
@@ -54,8 +54,8 @@ class Dump:
 
 def adjacent(padding=0, shift=0):
     dump = Dump(padding=padding)
-    short = dump.load("short", 0, lines=[(0, 1), (11, 2), (12, 3)], shift=shift)
-    dump.load("long", 13, 100, lines=[(0, 10), (60, 11), (110, 12), (112, 13)], shift=shift)
+    short = dump.load("short", 0, lines=[(0, 1), (9, 2), (11, 3)], shift=shift)
+    dump.load("long", 13, 100, lines=[(0, 10), (60, 11), (109, 12), (111, 13)], shift=shift)
     run(0, 3)
     run(13)
     dump.move(short, 0, 512)
@@ -91,7 +91,7 @@ def perf_map(path=MAP):
     for at in 0, 64, 128:
         run(at)
     with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write(f"{base:x} d replaced\nnonsense\n0x{base:x} 0xd two words\x1b[2J\r\n{base + 128:x} b ends too soon\n{base + 64:x} d last")
+        file.write(f"{base:x} d replaced\nnonsense\n0x{base:x} 0xd two words\x1b[2J\r\n{base + 128:x} a ends too soon\n{base + 64:x} d last")
 
 
 def old_map():
