@@ -11,8 +11,8 @@
 #include <time.h>
 #include <unistd.h>
 
-/* The barrier after each call keeps its caller on the stack. */
 #define CALLED __attribute__((noipa))
+/* After a call, this also keeps the caller on the stack. */
 #define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
 
 enum {
@@ -47,7 +47,7 @@ CALLED void nap(long milliseconds)
 static void burn_and_nap(void)
 {
     burn(100);
-    for (int i = 0; i < 3; i++)
+    for (volatile int i = 0; i < 3; i++) /* not unrolled, so the naps have one stack */
         nap(20);
 }
 

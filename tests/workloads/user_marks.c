@@ -10,6 +10,7 @@ SEMAPHORE(order__placed);
 SEMAPHORE(forms);
 SEMAPHORE(vector);
 
+char text[] = "text";
 long table[] = {10, 20, 30, -40};
 
 int main(int count, char **arguments)
@@ -21,7 +22,7 @@ int main(int count, char **arguments)
     }
     for (int i = 0; i < 5; i++)
         if (shop_guarded_semaphore)
-            STAP_PROBE2(shop, guarded, i - 2, "text");
+            STAP_PROBE2(shop, guarded, i - 2, &text[0]);
     STAP_PROBE1(shop, order__placed, (unsigned char)200);
     STAP_PROBE1(shop, order__placed, (short)-count);
     /* clang-format off */

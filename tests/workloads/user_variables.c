@@ -118,6 +118,7 @@ CALLED int wasteful(int unused)
 
 int main(int count, char **arguments)
 {
+    KEEP(*(const volatile char *)record.text); /* a probe cannot read a page that was never touched */
     for (int i = 0; i < 3; i++)
         KEEP(inspect(&record, i, "label"));
     KEEP(many(1, -2, -3, 4, 5, 6, -7, 8));
