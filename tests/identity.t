@@ -24,7 +24,7 @@ is 'after the main thread has exited, with no build id' "$chains" '1 mark surviv
 held() {
     rm -f input && mkfifo input
     exec 7<>input
-    start --target-only -c "sh -c '$1 <input >/dev/null'" -e 'probe syscall.getppid { print_ubacktrace() print("\t1\n") }' 7>&-
+    start --target-only -c "sh -c '$1 <input >/dev/null'" -e 'probe syscall.getsid { print_ubacktrace() print("\t1\n") }' 7>&-
     echo >&7
     await grep -q $'^\t' "$WORK/stdout"
     exec 7>&-
@@ -52,7 +52,7 @@ SCRIPT
 contained=(unshare --mount --pid --fork --mount-proc sh -e container)
 held "${contained[*]} merged/layered on_request"
 is 'on overlayfs in a container' "$chains" '1 mark plain on_request main'
-out=$("${contained[@]}" "$STACKTAP" --target-only -c 'merged/layered plain' -e "$(counting syscall.getppid)")
+out=$("${contained[@]}" "$STACKTAP" --target-only -c 'merged/layered plain' -e "$(counting syscall.getsid)")
 read_chains
 is 'with stacktap inside it' "$chains" '1 mark plain main'
 
@@ -63,7 +63,7 @@ veteran=$!
 exec 8>requests
 read -r <replies
 rm veteran
-start --target-only -x $veteran -e "$(counting syscall.getppid)" 8>&-
+start --target-only -x $veteran -e "$(counting syscall.getsid)" 8>&-
 echo >&8
 exec 8>&-
 wait $veteran
@@ -81,7 +81,7 @@ like 'a file truncated at once gives its names or none' "$chains" '^1 (mark plai
 COUNT=200
 for ((i = 0; i < COUNT; i++)); do cp library.so $i.so; done
 export COUNT
-out=$(ulimit -n 100 && "$STACKTAP" --target-only -c './crowds libraries' -e "$(counting syscall.getppid)")
+out=$(ulimit -n 100 && "$STACKTAP" --target-only -c './crowds libraries' -e "$(counting syscall.getsid)")
 read_chains
 is 'more files than descriptors' "$chains" '200 mark early libc libraries main'
 is 'each is told from the others at its address' "$(grep -c $'^\t1$' <<<"$out")" 200
@@ -97,7 +97,7 @@ marks './crowds churn'
 is 'beside a thread that keeps changing the mappings' "$chains" '200000 mark churn main'
 
 COUNT=100000
-run --target-only -c './crowds stacks' -e 'global seen, all, whole probe syscall.getppid { seen[ubacktrace()] <<< 1 }
+run --target-only -c './crowds stacks' -e 'global seen, all, whole probe syscall.getsid { seen[ubacktrace()] <<< 1 }
     probe end { foreach (s in seen) { all++; whole += @count(seen[s]) == 1 && strlen(s) > 29 * 14 } print(all, " ", whole) }'
 is '100,000 distinct stacks, none lost or merged' "$out$err" '100000 100000'
 done_testing

@@ -7,9 +7,16 @@ cd "$WORK" || exit
 
 shapes() { workload stacks/shapes -fno-optimize-sibling-calls -Wl,-z,lazy -o "$@"; }
 
+# Like marks, but for 32-bit programs too, where the call is number 147.
+any_marks() {
+    # shellcheck disable=SC2016 # a context variable
+    run --target-only -c "$1" -e 'probe mark = kernel.trace("sys_enter") { if ($id != 124 && $id != 147) next }'"$(counting mark)"
+    read_chains
+}
+
 # A stack at each single instruction must lead back through the function that was stepped.
 check_steps() {
-    marks "./$1 steps"
+    any_marks "./$1 steps"
     ok "$1: hundreds of instructions are stepped" test "$(grep -c $'^\t' <<<"$out")" -gt 300
     like "$1: a realigned frame is among them" "$chains" 'inner_handler libc realigned stepped steps main'
     is "$1: each has its whole stack" "$(grep -vE \
@@ -24,7 +31,7 @@ for program in gnu narrow lld; do
 done
 
 for program in gnu narrow; do
-    marks "./$program signals"
+    any_marks "./$program signals"
     is "$program: nested signals on another stack" "$chains" '1 mark inner_handler libc outer_handler libc signals main'
 done
 marks './gnu coroutine'
@@ -32,7 +39,7 @@ is 'a coroutine on the heap' "$chains" '1 mark plain coroutine_body'
 
 marks './gnu restorer huge_frame'
 is 'a signal trampoline without unwind data, and a frame of 4 MB' "$chains" "1 mark huge_frame main
-1 mark inner_handler ? libc restorer main"
+1 mark inner_handler bare_restorer libc restorer main"
 
 marks './gnu deep'
 is '2,000 frames' "$chains" "1 mark$(printf ' descend%.0s' {1..2000}) deep main"
@@ -65,7 +72,7 @@ marks './strange jit'
 is "a JIT's own unwind data" "$chains" '3 mark plain jit_frameless__ jit main'
 
 returning='probe process("./gnu").function("plain").return, process("./gnu").function("mark").return { n++ } global n'
-run --target-only -c './gnu plain' -e "$(counting syscall.getppid) $returning probe end { n = n }"
+run --target-only -c './gnu plain' -e "$(counting syscall.getsid) $returning probe end { n = n }"
 read_chains
 is 'under return probes' "$chains" '1 mark plain main'
 run --target-only -c './gnu plain' -e "$(counting 'process("./gnu").function("mark").return')"

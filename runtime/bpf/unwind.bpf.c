@@ -220,16 +220,18 @@ static __always_inline enum walk_end general_frame(struct walk *walk, struct cac
 {
     if (walk->stack.frame_count >= stack_settings.max_frames)
         return WALK_TOO_DEEP;
-    add_frame(walk, walk->cursor.pc, entry->place);
     union rule rule = entry->rule;
+    __u64 place = entry->place;
     if (rule.kind <= RULE_FRAME_POINTER) {
         rule.bits = guess_rule(walk, rule.kind == RULE_STUB);
+        place = place_by_guess(place, rule);
         /* At a call, that holds for good, even if a JIT puts other code there. */
         if (rule.kind == RULE_FRAME_POINTER && entry->rule.kind == RULE_NONE && !walk->cursor.has_registers) {
             entry->rule = rule;
             choose_shortcut(walk, entry);
         }
     }
+    add_frame(walk, walk->cursor.pc, place);
     enum walk_end end = rule_ending(rule);
     if (end != WALK_GOES_ON)
         return end;

@@ -132,6 +132,12 @@ STEP union rule step_guess_rule(struct walk *walk, bool is_stub)
     return rule_by_frame_pointer(RULE_FRAME_POINTER, cursor->word);
 }
 
+/* No call precedes a signal trampoline. */
+STEP __u64 place_by_guess(__u64 place, union rule guess)
+{
+    return guess.kind == RULE_SIGNAL ? place & ~1ULL : place;
+}
+
 STEP __u64 step_register(struct walk *walk, unsigned number)
 {
     const struct cursor *cursor = &walk->cursor;

@@ -22,8 +22,8 @@ read_chains() {
         END { for (chain in sum) print sum[chain] chain }' <<<"$out" | LC_ALL=C sort -k2)
 }
 
-# marks COMMAND [OPTION...]: the chains at each of the command's getppid calls.
+# marks COMMAND [OPTION...]: the chains at each of the command's getsid calls.
 marks() {
-    run --target-only -e "$(counting syscall.getppid)" -c "$@"
+    run --target-only -e "$(counting syscall.getsid)" -c "$@"
     read_chains
 }

@@ -181,9 +181,11 @@ static enum walk_end take_frame(struct walk *walk, GArray *frames)
     union rule rule = frame.place & PLACE_ANONYMOUS ? jit_rule(walk) : step_find_rule(walk, &frame.place);
     if (step_was_misled(walk, rule))
         return WALK_NO_RULE;
-    g_array_append_val(frames, frame);
-    if (rule.kind <= RULE_FRAME_POINTER)
+    if (rule.kind <= RULE_FRAME_POINTER) {
         rule = step_guess_rule(walk, rule.kind == RULE_STUB);
+        frame.place = place_by_guess(frame.place, rule);
+    }
+    g_array_append_val(frames, frame);
     enum walk_end end = rule_ending(rule);
     if (end != WALK_GOES_ON)
         return end;

@@ -1,4 +1,4 @@
-/* The tests take a stack at each getppid. */
+/* The tests take a stack at each getsid. */
 #pragma once
 
 #include <stdio.h>
@@ -17,7 +17,7 @@
 
 static FRAME void mark(void)
 {
-    getppid();
+    getsid(0);
 }
 
 static inline void require(int holds, const char *what)

@@ -47,7 +47,7 @@ static FRAME void signals(void)
 
 #ifdef __x86_64__
 void bare_restorer(void);
-__asm__(".text; nop; bare_restorer: mov $15, %rax; syscall; nop");
+__asm__(".text; .type bare_restorer, @function; bare_restorer: mov $15, %rax; syscall; .size bare_restorer, 9; nop");
 
 /* As C libraries without unwind data have it. */
 static FRAME void restorer(void)
