@@ -17,8 +17,10 @@ run -v -t --target-only -e 'global n probe syscall.fcntl { n++ }' -c ./inherited
 like '-t counts kernel hits' "$err" $'\n +1024 +[0-9.]+ +[1-9][0-9]*  syscall.fcntl'
 like 'and so does -v' "$err" 'stacktap: 1024 hits, 0 handed off, 0 lost$'
 run --explain -e 'global n probe syscall.read { n[execname()] <<< count } probe timer.profile { system("true") }'
-like '--explain names mechanisms, types, hand-offs and instructions' "$out" \
-    'syscall.read.*tracepoint.*n\[string\].*aggregate.*hand.*exit'
+like '--explain names mechanisms, hand-offs, types and maps' "$out" \
+    'syscall.read, by .*tracepoint.*handed off.*n\[string\]: aggregate.*Maps.* ringbuf +[1-9]'
+run --explain -e $'global n\nprobe syscall.read {\n    n = n * 7 + 1234\n}'
+like 'and puts instructions under their lines' "$out" $'<input>:3: n = n \\* 7 \\+ 1234\n[^<]* r[0-9] \\+= 1234\n'
 
 held() { cat "/proc/$tracer"/fdinfo/* | awk '/^(prog|map)_id:/ { print substr($1, 1, length($1) - 4), "id", $2 }' | sort -u; }
 none_remains() {

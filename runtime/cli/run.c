@@ -2,7 +2,7 @@
 
 #include "lang/ir/print.h"
 #include "runtime/cli/compiler.h"
-#include "runtime/cli/explain.h"
+#include "runtime/cli/explain/explain.h"
 #include "runtime/cli/output.h"
 #include "runtime/cli/script.h"
 #include "runtime/cli/session.h"
@@ -12,8 +12,7 @@
 static bool run_session(struct session_plan plan, GError **error)
 {
     bool is_running = plan.options->last_pass == PASS_RUN;
-    plan.output = is_running ? output_open(plan.options, error) : stdout;
-    if (!plan.output)
+    if (is_running && !(plan.output = output_open(plan.options, error)))
         return false;
 
     struct session session;
@@ -31,13 +30,10 @@ static bool run_session(struct session_plan plan, GError **error)
     return output_close(plan.output, is_fine ? error : NULL) && is_fine;
 }
 
-static void describe(const struct options *options, const struct ir_program *program, struct probes *probes)
+static void print_ir(const struct ir_program *program)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    if (options->explain)
-        explain_program(program, probes, text);
-    else
-        ir_print_program(program, text);
+    ir_print_program(program, text);
     fputs(text->str, stdout);
 }
 
@@ -61,10 +57,12 @@ static bool run_passes(const struct options *options, const struct script *scrip
         .command = options->command,
         .target = target->pid,
     };
-    struct session_plan plan = {options, program, compiler->probes, target, .invocation = &invocation};
+    struct session_plan plan = {options, program, compiler->probes, target, stdout, .invocation = &invocation};
     bool is_fine = true;
-    if (options->explain || options->last_pass < PASS_LOAD)
-        describe(options, program, compiler->probes);
+    if (options->explain)
+        is_fine = explain(&plan, error);
+    else if (options->last_pass < PASS_LOAD)
+        print_ir(program);
     else
         is_fine = run_session(plan, error);
     ir_program_destroy(program);
@@ -105,7 +103,7 @@ static bool replay(const struct options *options, struct recording *recording, c
     compiler_init(&compiler, options, &target, edited ? edited->arguments : NULL);
     recording_set_options(recording, &compiler.options);
     struct ir_program *program = compiler_run(&compiler, edited ? &edited->source : invocation->script);
-    struct session_plan plan = {options, program, compiler.probes, &target, NULL, invocation, recording};
+    struct session_plan plan = {options, program, compiler.probes, &target, stdout, invocation, recording};
     bool is_fine = program && (edited || recording_check_script(recording, program, error)) && run_session(plan, error);
     if (program)
         ir_program_destroy(program);
