@@ -1,10 +1,12 @@
 #!/bin/bash
 # A script with one begin probe prints the same when that probe is a system call that fires once.
+# Arguments choose the scripts.
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
 
-for script in "$TESTS"/scripts/{conformance,language}/*.stp; do
+(($#)) || set -- "$TESTS"/scripts/{conformance,language}/*.stp
+for script; do
     name=${script%.stp} arguments=()
     [[ $(grep -cE '^probe .*begin' "$script") == 1 ]] || continue
     [[ ! -f $name.args ]] || mapfile -t arguments <"$name.args"
