@@ -2,12 +2,15 @@
 #include "probes/family.h"
 #include "probes/kernel/missed.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     MOST_CLOSERS = 64,
+    MOST_AWAITED = 16,     /* kernel functions */
     QUICK_DESCRIPTORS = 2, /* fewer are not worth a thread */
 };
 
@@ -31,8 +34,8 @@ void probes_hold(struct probes *probes, int descriptor)
 uint64_t probes_missed(struct probes *probes)
 {
     uint64_t missed = probes->missed;
-    for (guint i = 0; i < probes->kprobes->len; i++)
-        missed += kprobe_link_missed(g_array_index(probes->kprobes, int, i));
+    for (guint i = 0; i < probes->function_links->len; i++)
+        missed += kprobe_link_missed(g_array_index(probes->function_links, int, i));
     return missed;
 }
 
@@ -49,6 +52,51 @@ static void *close_some(void *argument)
     return NULL;
 }
 
+static int compare_descriptors(const void *left, const void *right)
+{
+    return *(const int *)left - *(const int *)right;
+}
+
+/* In a new process: keeps only the sorted descriptors, until `release` reaches its end. */
+static void keep_until_released(const GArray *descriptors, int release)
+{
+    unsigned next = 0;
+    for (guint i = 0; i < descriptors->len; i++) {
+        unsigned kept = (unsigned)g_array_index(descriptors, int, i);
+        if (kept > next)
+            close_range(next, kept - 1, 0);
+        next = kept + 1;
+    }
+    close_range(next, UINT_MAX, 0);
+    char byte;
+    while (read(release, &byte, 1) > 0)
+        ;
+}
+
+/*
+ * The kernel takes probes off its functions one at a time, a tenth of a second each. Their handlers have stopped, so
+ * rather than hold up the report, this gives the last reference to a process that ends when the result is closed.
+ * Returns -1 if it does not.
+ */
+static int leave_to_background(GArray *links)
+{
+    int release[2];
+    if (links->len <= MOST_AWAITED || pipe2(release, O_CLOEXEC) != 0)
+        return -1;
+    g_array_append_val(links, release[0]);
+    g_array_sort(links, compare_descriptors);
+    pid_t parent = fork();
+    if (parent == 0) {
+        if (_Fork() == 0) /* an orphan, which nobody here need wait for */
+            keep_until_released(links, release[0]);
+        _exit(0);
+    }
+    if (parent > 0)
+        waitpid(parent, NULL, 0);
+    close(release[0]);
+    return release[1];
+}
+
 /* Closing waits for a grace period of the kernel's, and threads can share one. */
 void probes_detach_all(struct probes *probes)
 {
@@ -60,6 +108,7 @@ void probes_detach_all(struct probes *probes)
         probes->before_detach(probes);
     probes->before_detach = NULL;
     probes->missed = probes_missed(probes);
+    int release = leave_to_background(probes->function_links);
     struct closing closing = {.descriptors = probes->held};
     GThread *closers[MOST_CLOSERS];
     guint count = probes->held->len > QUICK_DESCRIPTORS ? MIN(probes->held->len - 1, MOST_CLOSERS) : 0;
@@ -69,6 +118,8 @@ void probes_detach_all(struct probes *probes)
     for (guint i = 0; i < count; i++)
         if (closers[i])
             g_thread_join(closers[i]);
+    if (release >= 0)
+        close(release);
     g_array_set_size(probes->held, 0);
-    g_array_set_size(probes->kprobes, 0);
+    g_array_set_size(probes->function_links, 0);
 }

@@ -85,7 +85,7 @@ struct probes *probes_create(const struct probes_options *options)
     probes->types = types_create(probes->arena, &probes->options);
     probes->states = g_hash_table_new(NULL, NULL);
     probes->held = g_array_new(FALSE, FALSE, sizeof(int));
-    probes->kprobes = g_array_new(FALSE, FALSE, sizeof(int));
+    probes->function_links = g_array_new(FALSE, FALSE, sizeof(int));
     return probes;
 }
 
@@ -97,7 +97,7 @@ void probes_destroy(struct probes *probes)
     arena_destroy(probes->arena);
     g_hash_table_unref(probes->states);
     g_array_unref(probes->held);
-    g_array_unref(probes->kprobes);
+    g_array_unref(probes->function_links);
     g_free(probes);
 }
 

@@ -55,7 +55,9 @@ bool fentry_is_supported(struct probes *probes)
 bool fentry_attach(struct probes *probes, int program)
 {
     int link = bpf_raw_tracepoint_open(NULL, program);
-    if (link >= 0)
-        probes_hold(probes, link);
-    return link >= 0;
+    if (link < 0)
+        return false;
+    probes_hold(probes, link);
+    g_array_append_val(probes->function_links, link);
+    return true;
 }

@@ -134,6 +134,6 @@ bool kprobe_attach(struct probes *probes, const GPtrArray *sites, int program, p
     guint before = probes->held->len;
     bool is_attached = first->is_multi ? attach_multi(&attaching, sites, error) : attach_each(&attaching, sites, error);
     for (guint i = before; i < probes->held->len; i++)
-        g_array_append_val(probes->kprobes, g_array_index(probes->held, int, i));
+        g_array_append_val(probes->function_links, g_array_index(probes->held, int, i));
     return is_attached;
 }

@@ -75,8 +75,8 @@ uint64_t kprobe_link_missed(int link)
     const struct btf_types *btf = btf_kernel(NULL);
     if (!btf || bpf_obj_get_info_by_fd(link, &info, &size) != 0)
         return 0;
-    if (info.type == BPF_LINK_TYPE_KPROBE_MULTI)
-        return info.kprobe_multi.missed;
+    if (info.type != BPF_LINK_TYPE_PERF_EVENT)
+        return info.type == BPF_LINK_TYPE_KPROBE_MULTI ? info.kprobe_multi.missed : 0;
     return btf_field(btf, "bpf_link_info.perf_event.kprobe.missed").found ? info.perf_event.missed
                                                                           : read_counts(btf, link);
 }

@@ -3,5 +3,5 @@
 
 #include <stdint.h>
 
-/* `link` is the descriptor of a kprobe's attachment, or a kprobe_multi's. */
+/* `link` is the descriptor of an attachment to kernel functions. */
 uint64_t kprobe_link_missed(int link);
