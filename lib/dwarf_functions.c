@@ -183,6 +183,14 @@ GArray *dwarf_function_statements(struct dwarf_function *function)
     return statements;
 }
 
+uint64_t dwarf_function_start(struct dwarf_function *function)
+{
+    if (!function->host || dwarf_hasattr(&function->entry, DW_AT_entry_pc))
+        return function->address;
+    g_autoptr(GArray) rows = rows_of(function);
+    return rows->len ? g_array_index(rows, struct row, 0).address : function->address;
+}
+
 uint64_t dwarf_function_prologue_end(struct dwarf_function *function, bool may_guess)
 {
     g_autoptr(GArray) rows = rows_of(function);

@@ -39,5 +39,7 @@ struct dwarf_statement {
 
 /* For each line of the function's own text that has code, its first address; by line. Free with g_array_unref. */
 GArray *dwarf_function_statements(struct dwarf_function *function);
+/* Where to probe its entry. Clang may start an inlined function at the padding before the loop that it is in. */
+uint64_t dwarf_function_start(struct dwarf_function *function);
 /* Where the compiler says that the prologue ends, or 0. With `may_guess`, else the second address that has a line. */
 uint64_t dwarf_function_prologue_end(struct dwarf_function *function, bool may_guess);

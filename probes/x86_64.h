@@ -6,6 +6,8 @@ enum {
 };
 
 #define RETURN_REGISTER "__context_word(10)"
+#define INSTRUCTION_POINTER "__context_word(16)"
+#define FLAGS_REGISTER "__context_word(18)"
 #define STACK_POINTER "__context_word(19)"
 
 /* NULL if the context does not have it. */

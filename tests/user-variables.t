@@ -31,7 +31,8 @@ probe process.function("many") { println($$parms$) }
 probe process.function("by_value").return { println($return->first, " ", $return->second) }
 probe process.statement("steps@user_variables.c:'$loop'") { doubled += $doubled }
 probe process.function("twice").inline { values <<< $value }
-probe process.function("spin") { spins++ }
+probe process.function("spin") { spins += 10 }
+probe process.function("spin").return { spins += $rounds }
 probe end { println(doubled, " ", @count(values), " ", @sum(values), " ", spins) }'
 expected='-9 40 return=-9
 -3 65535 -7 4000000000 1 -1
@@ -42,7 +43,7 @@ label inner 6 1
 {.x=11, .name=[...]} "hi\n" [[1, 2, 3], [4, 5, 6]]
 a=1 b=-2 c=-3 d=4 e=5 f=6 g=-7 h=8
 8 8
-20 5 10 1'
+20 5 10 13'
 for build in gcc-O2 gcc-O0 gcc-dwarf2 clang-O2 clang-O0; do
     run -c "$WORK/$build" -e "$script"
     is "values are right from $build" "$out$err" "$expected"
@@ -56,7 +57,7 @@ probe process.statement("spin@*+1-9") { lines++ }
 global lines
 probe end { println(lines) }'
 like "by-value parameters, labels, the nearest line and relative lines" "$out" \
-    "^\{.first=3, .second=4\} 4000000000000000 5"$'\n'".*user_variables.c:$((blank + 1))\"\)"$'\n'"done 20"$'\n8$'
+    "^\{.first=3, .second=4\} 4000000000000000 5"$'\n'".*user_variables.c:$((blank + 1))\"\)"$'\n'"done 20"$'\n9$'
 
 run -c "$WORK/plain" -e '
 probe process.function("many").return { println(@entry(int_arg(2)), " ", $return, " ", @var("counter")) }

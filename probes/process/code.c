@@ -3,6 +3,7 @@
 #include "lib/list.h"
 #include "lib/plt_x86.h"
 #include "probes/process/exits.h"
+#include "probes/process/loops.h"
 #include "probes/process/returns.h"
 #include "probes/source/variables.h"
 
@@ -119,7 +120,8 @@ static const char *spell(struct arena *arena, enum code_form form, const struct 
     }
 }
 
-static struct user_site *new_site(const struct subject *subject, enum code_form form, const struct source_point *point)
+static struct user_site *new_site(const struct subject *subject, enum code_form form, const struct source_point *point,
+                                  GError **error)
 {
     const char *rest = spell(subject->probes->arena, form, point);
     if (point->is_entry && is_go(subject->binary)) {
@@ -132,7 +134,8 @@ static struct user_site *new_site(const struct subject *subject, enum code_form 
     struct user_site *site = user_site_create(subject, rest, point->name, point->address);
     site->site.texts[SITE_OWN_TEXT] = point->label ? point->label : point->name;
     site->point = point;
-    return site;
+    bool counts_calls = point->is_entry && form <= CODE_RETURN && !is_go(subject->binary);
+    return !counts_calls || loops_guard_entry(subject->probes, site, error) ? site : NULL;
 }
 
 bool code_match(const struct subject *subject, enum code_form form, const struct point_part *name,
@@ -152,7 +155,7 @@ bool code_match(const struct subject *subject, enum code_form form, const struct
     FOR_EACH (struct source_point *, point, points) {
         struct user_site *site = NULL;
         if (!point->is_indirect || (!is_wild && resolve_indirect(point, error)))
-            site = new_site(subject, form, point);
+            site = new_site(subject, form, point, is_wild ? NULL : error);
         if (site)
             site->is_optional = is_wild;
         if (site && is_return)

@@ -103,17 +103,20 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
     struct user_site *site = arena_copy(probes->arena, entry, sizeof *entry);
     site->site.hook = HOOK_URETPROBE;
     site->site.texts[SITE_POINT] = arena_printf(probes->arena, "%s.return", entry->site.texts[SITE_POINT]);
+    site->site.guard = returns->subject->guard;
     site->entry = entry;
     site->result = convention_result(start);
-    site->uses_trampoline = is_safe && (!exits.is_complete || exits.has_tail_calls);
+    bool starts_with_loop = entry->address_count > 1; /* each round would add a trampoline */
+    site->uses_trampoline = is_safe && (!exits.is_complete || (exits.has_tail_calls && !starts_with_loop));
     if (site->uses_trampoline) {
         site->addresses = &start->address;
+        site->address_count = 1;
     } else {
         site->addresses = (const uint64_t *)exits.addresses->data;
         site->address_count = exits.addresses->len;
         if (exits.has_tail_calls)
-            site->result.place = place_nowhere("cannot be had safely: the function may leave by a tail call, in a "
-                                               "program that uses exceptions or switches stacks");
+            site->result.place = place_nowhere("cannot be had safely: the function may leave by a tail call, and "
+                                               "its return address must not be changed");
     }
     name_frames(probes, site, entry);
     return site;

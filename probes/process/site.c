@@ -4,10 +4,6 @@
 
 #include <inttypes.h>
 
-enum {
-    INSTRUCTION_POINTER = 16,
-};
-
 struct user_site *user_site_create(const struct subject *subject, const char *rest, const char *function,
                                    uint64_t address)
 {
@@ -30,7 +26,7 @@ void user_site_regroup(struct probes *probes, struct user_site *site)
     const struct site *entry = site->entry ? &site->entry->site : &site->site;
     site->site.group =
         arena_printf(probes->arena, "uprobe %p %d %d %s %s", (void *)site->binary, site->pid, site->uses_trampoline,
-                     site->site.guard ? site->site.guard : "", entry->frame ? entry->frame : "");
+                     entry->guard ? entry->guard : "", entry->frame ? entry->frame : "");
 }
 
 struct source_context user_site_context(struct probes *probes, const struct user_site *site)
@@ -38,7 +34,7 @@ struct source_context user_site_context(struct probes *probes, const struct user
     struct source_context context = {site->binary, site->entry ? NULL : site->point, "0"};
     if (site->binary->file->header.e_type != ET_EXEC)
         context.bias = arena_printf(probes->arena, "%s(%s - __site_number(%d))", site->entry ? "@entry" : "",
-                                    register_by_dwarf_number(INSTRUCTION_POINTER), USER_SITE_ADDRESS);
+                                    INSTRUCTION_POINTER, USER_SITE_ADDRESS);
     return context;
 }
 

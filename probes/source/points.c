@@ -144,7 +144,7 @@ static void add_entry(struct search *search, struct dwarf_function *function)
         return;
     /* An inlined function can start where its host does. Functions that the linker merged are one. */
     if (function->host || g_hash_table_add(search->taken, GSIZE_TO_POINTER(function->address)))
-        g_ptr_array_add(search->points, new_point(search->binary, function, function->address));
+        g_ptr_array_add(search->points, new_point(search->binary, function, dwarf_function_start(function)));
 }
 
 /* What DWARF does not describe, or knows by another name: malloc is __libc_malloc there. */

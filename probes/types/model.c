@@ -52,7 +52,7 @@ const struct c_type *c_type_void(struct types *types)
 const struct c_type *c_type_integer_in(struct types *types, uint64_t size, bool is_signed, enum memory memory)
 {
     static const char *const names[][2] = {
-        [1] = {"unsigned char", "signed char"},
+        [1] = {"uint8_t", "int8_t"},
         [2] = {"unsigned short", "short"},
         [4] = {"unsigned int", "int"},
         [8] = {"unsigned long", "long"},
