@@ -20,7 +20,7 @@ WARNINGS = -Wall -Wextra -Werror
 PROJECT_CFLAGS = -std=gnu11 -D_GNU_SOURCE -DVERSION='"$(VERSION)"' -I. -I$(B) $(PACKAGE_CFLAGS)
 BPF_CFLAGS = -target bpf -mcpu=v3 -std=gnu11 -O2 -g -I. -idirafter /usr/include/$(shell $(CC) -dumpmachine) \
 	-ffreestanding -fdebug-prefix-map=$(CURDIR)=.
-LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -liberty -l:libprotobuf-c.a -lm -pthread
+LIBS = -Wl,--as-needed $(PACKAGE_LIBS) -liberty -l:libprotobuf-c.a -l:libdeflate.a -lm -pthread
 COMPILE = $(CC) $(PROJECT_CFLAGS) $(WARNINGS) $(CFLAGS) -MMD -MP
 
 files = $(sort $(shell find $(1) -name '$(2)' 2>/dev/null))

@@ -3,11 +3,13 @@
 #include "lib/dynamic.h"
 #include "lib/guarded_map.h"
 
+#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
 enum {
     LEAST_STEP = 16 << 10,
+    WHOLE_SPEEDUP = 4,           /* of libdeflate, which cannot stop half-way, over zlib */
     GREATEST_RATIO = 64,         /* DWARF shrinks to a third, or a tenth */
     ALWAYS_PLAUSIBLE = 64 << 20, /* but a small table can be very regular */
 };
@@ -42,34 +44,47 @@ void inflation_destroy(struct inflation *inflation)
     g_free(inflation);
 }
 
-static bool expand_zlib(struct inflation *inflation, size_t until)
+static bool expand_start(struct inflation *inflation, size_t until)
 {
     inflation->stream.next_out = inflation->bytes + inflation->done;
     inflation->stream.avail_out = (uInt)(until - inflation->done);
     int result = inflate(&inflation->stream, Z_SYNC_FLUSH);
     inflation->done = until;
-    return (result == Z_OK || result == Z_STREAM_END) && inflation->stream.avail_out == 0;
+    return result == Z_OK && inflation->stream.avail_out == 0;
 }
 
-/* Fast enough to expand all at once. */
+static bool expand_zlib(struct inflation *inflation)
+{
+    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+    bool is_whole = state && libdeflate_zlib_decompress(state, inflation->input.at, reader_left(&inflation->input),
+                                                        inflation->bytes, inflation->size, NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(state);
+    return is_whole;
+}
+
 static bool expand_zstd(struct inflation *inflation)
 {
     struct {
         size_t (*ZSTD_decompress)(void *output, size_t capacity, const void *input, size_t size);
     } zstd;
     const struct dynamic_symbol symbol = DYNAMIC_SYMBOL(zstd, ZSTD_decompress);
-    inflation->done = inflation->size;
     return dynamic_load("libzstd.so.1", "libzstd1", &symbol, 1, NULL) &&
            zstd.ZSTD_decompress(inflation->bytes, inflation->size, inflation->input.at,
                                 reader_left(&inflation->input)) == inflation->size;
+}
+
+static bool expand(struct inflation *inflation, size_t needed)
+{
+    if (inflation->method == COMPRESSION_ZLIB && needed + LEAST_STEP < inflation->size / WHOLE_SPEEDUP)
+        return expand_start(inflation, needed + LEAST_STEP);
+    inflation->done = inflation->size;
+    return inflation->method == COMPRESSION_ZLIB ? expand_zlib(inflation) : expand_zstd(inflation);
 }
 
 struct reader inflation_read(struct inflation *inflation, uint64_t needed)
 {
     needed = MIN(needed, inflation->size);
     if (!inflation->failed && needed > inflation->done)
-        inflation->failed = inflation->method == COMPRESSION_ZSTD
-                                ? !expand_zstd(inflation)
-                                : !expand_zlib(inflation, MIN(needed + LEAST_STEP, inflation->size));
+        inflation->failed = !expand(inflation, needed);
     return inflation->failed ? (struct reader){.failed = true} : reader_over(inflation->bytes, inflation->size);
 }

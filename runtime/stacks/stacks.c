@@ -69,6 +69,11 @@ struct raw_stacks *stacks_raw(struct stacks *stacks)
     return stacks->raw;
 }
 
+const struct debug_search *stacks_debug_search(struct stacks *stacks)
+{
+    return &stacks->naming.search;
+}
+
 static struct place *unknown_place(struct stacks *stacks)
 {
     return places_get(stacks->places, &(struct place_key){0});

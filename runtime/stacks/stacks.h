@@ -74,6 +74,8 @@ struct stacks_options {
 /* Cheap: nothing is read until a stack is asked for. */
 struct stacks *stacks_create(const struct stacks_options *options);
 void stacks_destroy(struct stacks *stacks);
+/* Where the options say that debug files are (lib/debug_file.h). */
+const struct debug_search *stacks_debug_search(struct stacks *stacks);
 
 /* The one id that all stacks with these frames share. A final id is its own. */
 uint64_t stacks_final_id(struct stacks *stacks, uint64_t id);

@@ -25,18 +25,27 @@ bool render_is_of_one_frame(enum stack_style style)
     return style >= STYLE_NAME;
 }
 
-/* printf would take most of the time of a large report. */
-static void append_hex(GString *out, const char *before, uint64_t number)
+/* printf, and even GString's own appending, would take most of the time of a large report. */
+static inline char *extend(GString *out, size_t size)
 {
-    char text[24], *end = text + sizeof text, *start = end;
-    do
-        *--start = "0123456789abcdef"[number % 16];
-    while (number /= 16);
-    *--start = 'x';
-    *--start = '0';
-    if (*before)
-        *--start = *before;
-    g_string_append_len(out, start, end - start);
+    size_t start = out->len;
+    if (start + size >= out->allocated_len)
+        g_string_set_size(out, start + size);
+    out->len = start + size;
+    out->str[out->len] = '\0';
+    return out->str + start;
+}
+
+/* `before` has one character, or none. */
+static inline void append_hex(GString *out, const char *before, uint64_t number)
+{
+    size_t digits = (g_bit_storage(number) + 3) / 4, prefix = *before ? 3 : 2;
+    char *text = extend(out, prefix + digits);
+    text[0] = *before;
+    text[prefix - 2] = '0';
+    text[prefix - 1] = 'x';
+    for (; digits; number /= 16)
+        text[prefix + --digits] = "0123456789abcdef"[number % 16];
 }
 
 static bool is_full(enum stack_style style)
@@ -101,7 +110,7 @@ static void append_lines(const struct frame *frame, enum stack_style style, GStr
         next = place->known.name_count > 1 ? strchr(line, '\n') + 1 : end;
         if (is_full(style) || !place->known.name_count)
             append_hex(out, is_full(style) ? " " : "", frame->address);
-        g_string_append_len(out, line, next - line);
+        memcpy(extend(out, (size_t)(next - line)), line, (size_t)(next - line));
     }
 }
 
