@@ -77,7 +77,8 @@ class Generator:
         """Gives it a type, and often a value that the compiler cannot know."""
         number = self.pick(NUMBERS)
         if self.chance(0.7):
-            number = f"({number} + (pid() < 0))"
+            # A hand-off carries the event's values only for the handler's own code.
+            number = f"({number} + ({'target' if self.function else 'pid'}() < 0))"
         if variable.type == "long":
             return f"{variable.name} = {self.pick(['', '-'])}{number}"
         return f'{variable.name} = substr("{self.pick(WORDS)}", {number} < 0, {STORED})'
