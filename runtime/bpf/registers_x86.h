@@ -41,6 +41,8 @@ enum {
     CODE_SP_TO_BP = 0xe589,
     CODE_BP_FROM_SP = 0xec8b,
 };
+#define CODE_THUNK 0xc324048bU /* mov (%esp), %REGISTER; ret */
+#define CODE_THUNK_MASK 0xffffc7ffU
 #define CODE_ENDBR 0xfa1e0ff3U
 #define CODE_SIGRETURN 0x0f0000000fc0c748ULL /* mov $15, %rax; syscall */
 

@@ -103,6 +103,8 @@ STEP __u64 unlinked_frame_size(const struct cursor *cursor, __u64 code)
 {
     if ((__u8)code == CODE_PUSH_BP || (__u8)code == CODE_RET || (__u8)code == CODE_RET_POP || (__u32)code == CODE_ENDBR)
         return cursor->word;
+    if ((code & CODE_THUNK_MASK) == CODE_THUNK)
+        return cursor->word;
     if ((__u8)code == CODE_WIDE)
         code >>= 8;
     return (__u16)code == CODE_SP_TO_BP || (__u16)code == CODE_BP_FROM_SP ? 2ULL * cursor->word : 0;
