@@ -43,6 +43,7 @@ struct capture {
     struct raw_stacks *raw;
     struct runtime_object *object;
     struct capture_options options;
+    struct debug_search search;
     struct bpf_map *maps[MAP_COUNT];
     struct ring ring;
     int epoll, stop, inspector;
@@ -81,6 +82,7 @@ struct capture *capture_create(struct stacks *stacks, struct runtime_object *obj
     struct capture *capture = g_new0(struct capture, 1);
     capture->raw = stacks_raw(stacks);
     capture->object = object;
+    capture->search = *stacks_debug_search(stacks);
     g_cond_init(&capture->became_ready);
     capture->options = *options;
     capture->options.max_frames = settings.max_frames;
@@ -264,7 +266,7 @@ static bool start_user_stacks(struct capture *capture, GError **error)
     struct file_maps maps = {capture->inspector, map_descriptor(capture, MAP_INSPECTION),
                              map_descriptor(capture, MAP_NUMBERS), map_descriptor(capture, MAP_TABLES)};
     directories_init(&capture->directories, capture->raw);
-    capture->files = files_create(capture->raw, &capture->directories, maps);
+    capture->files = files_create(capture->raw, &capture->directories, maps, &capture->search);
     capture->spaces = spaces_create(capture->raw, &capture->directories, map_descriptor(capture, MAP_SPACES));
     capture->samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sample_destroy);
     capture->watch = watch_create(capture->epoll, capture->options.target);

@@ -33,6 +33,7 @@ struct files {
     struct raw_stacks *raw;
     struct directories *directories;
     struct file_maps maps;
+    const struct debug_search *search;
     GHashTable *aliases;  /* a set, by identity */
     GHashTable *latest;   /* versions, by the part of the identity that names the inode */
     GHashTable *packaged; /* numbers, by inode and path */
@@ -69,13 +70,15 @@ static gboolean same_identity(const void *first, const void *second)
     return !memcmp(first, second, sizeof(struct file_identity));
 }
 
-struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps)
+struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps,
+                           const struct debug_search *search)
 {
     struct files *files = g_new(struct files, 1);
     *files = (struct files){
         .raw = raw,
         .directories = directories,
         .maps = maps,
+        .search = search,
         .aliases = g_hash_table_new_full(hash_identity, same_identity, g_free, NULL),
         .latest = g_hash_table_new(hash_inode, same_inode),
         .packaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -339,7 +342,7 @@ void files_catch(struct files *files, const struct file_record *record)
     give_number(files, version, record->number);
 }
 
-static struct unwind_table read_table(const struct held_file *held)
+static struct unwind_table read_table(const struct files *files, const struct held_file *held)
 {
     int descriptor = held_file_open(held, NULL);
     if (descriptor < 0)
@@ -348,7 +351,10 @@ static struct unwind_table read_table(const struct held_file *held)
     if (!file)
         return unwind_table_of_kind(RULE_NONE);
     struct file_view view = {held->root, held->user, (gid_t)-2};
-    struct unwind_table table = unwind_table_create(file, &(struct debug_search){.view = &view});
+    struct debug_search search = *files->search;
+    search.view = &view;
+    search.debuginfod = false; /* the kernel is waiting */
+    struct unwind_table table = unwind_table_create(file, &search);
     if (!elf_file_changed(file))
         return table;
     unwind_table_clear(&table);
@@ -378,7 +384,7 @@ const struct unwind_table *files_table(struct files *files, uint32_t number)
         return NULL;
     if (!version->table.nodes) {
         bool has_room = files->node_count < ALL_NODES;
-        version->table = has_room ? read_table(&version->file.held) : unwind_table_of_kind(RULE_UNSUPPORTED);
+        version->table = has_room ? read_table(files, &version->file.held) : unwind_table_of_kind(RULE_UNSUPPORTED);
         files->node_count += version->table.node_count;
         g_ptr_array_add(files->tables, &version->table);
     }

@@ -13,7 +13,8 @@ struct file_maps {
     int inspection, numbers, tables;
 };
 
-struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps);
+struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps,
+                           const struct debug_search *search);
 void files_destroy(struct files *files);
 
 /* These return the file's number, or 0. */
