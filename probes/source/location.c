@@ -288,9 +288,15 @@ static struct c_place run(struct machine machine, const Dwarf_Op *operations, si
     return (struct c_place){.kind = machine.is_value ? PLACE_VALUE : PLACE_MEMORY, .text = peek(&machine, 0)};
 }
 
-/* GCC gives a range of no length to a value that lives between two statements at one address. */
-static bool select_location(Dwarf_Attribute *attribute, uint64_t address, Dwarf_Op **operations, size_t *count)
+/*
+ * GCC gives a range of no length to a value that lives between two statements at one address. A function's entry
+ * comes before all the statements there, so it takes the first.
+ */
+static bool select_location(Dwarf_Attribute *attribute, const struct source_point *point, Dwarf_Op **operations,
+                            size_t *count)
 {
+    uint64_t address = point ? point->address : 0;
+    bool is_entry = point && point->function && point->function->address == address;
     Dwarf_Addr base, start, end;
     Dwarf_Op *each;
     size_t length;
@@ -302,7 +308,7 @@ static bool select_location(Dwarf_Attribute *attribute, uint64_t address, Dwarf_
             *count = length;
             found = true;
         }
-        if (covers)
+        if (covers || (found && is_entry))
             break;
     }
     return found;
@@ -314,7 +320,7 @@ static struct c_place evaluate(const struct source_context *context, Dwarf_Attri
     size_t count;
     if (nesting > MAX_NESTING)
         return place_nowhere(TOO_COMPLEX);
-    if (!select_location(attribute, context->point ? context->point->address : 0, &operations, &count))
+    if (!select_location(attribute, context->point, &operations, &count))
         return place_nowhere(OPTIMISED_OUT);
 
     struct machine machine = {.context = context, .attribute = attribute, .nesting = nesting};
