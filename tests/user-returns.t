@@ -30,9 +30,10 @@ is "each return meets its own entry" "${out/survived$'\n'/}" $'last 20 21\ntail 
 
 run -c "$WORK/user_returns" -e '
 probe process.function("empty") { println(usymname(ustack(0)), " ", usymname(ustack(1))) }
-probe process.function("empty").return, process.function("tail").return { println(ppfunc(), " to ", usymname(uaddr())) }'
+probe process.function("deep").return { if ($levels == 99) println(ppfunc(), " to ", usymname(uaddr())) }
+probe process.function("tail").return { println(ppfunc(), " to ", usymname(uaddr())) }'
 is "the caller is right on entry, and on either kind of return" "${out/survived$'\n'/}" \
-    $'tail to main\nempty main\nempty to main'
+    $'deep to main\ntail to main\nempty main'
 
 run -c "$WORK/coroutines" -e "$count_all"
 like "coroutines survive" "$status $out" '^0 survived.*yields 10 '

@@ -137,6 +137,7 @@ static void walk_part(struct walk *walk, struct range part)
         else if (each->id == X86_INS_RET ||
                  (is_jump && !is_switch(each, sum) && is_frame_gone(walk->binary, each->address)))
             add_exit(walk, each);
+        walk->exits.has_calls |= each->id == X86_INS_CALL;
         track_sum(each, sum);
     }
     walk->exits.is_complete &= !reader_left(&code) && can_end_code(previous);

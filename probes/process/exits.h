@@ -6,7 +6,7 @@
 
 struct exits {
     GArray *addresses; /* of its return instructions and tail calls, as uint64_t; in the binary's arena */
-    bool has_tail_calls;
+    bool has_calls, has_tail_calls;
     bool is_complete; /* every instruction was understood, so there is no other way out */
 };
 

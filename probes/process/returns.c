@@ -55,9 +55,9 @@ bool returns_init(struct returns *returns, const struct subject *subject, GError
 {
     struct binary *binary = subject->binary, *program = subject->program;
     *returns = (struct returns){.subject = subject, .disassembler = disassembler_create(false, error)};
-    bool is_c_library = !binary_is_program(binary) && binary_symbol_named(binary, "gnu_get_libc_version");
+    returns->is_c_library = !binary_is_program(binary) && binary_symbol_named(binary, "gnu_get_libc_version");
     returns->may_use_trampoline =
-        is_c_library || !(leaves_frames(binary) || (program && program != binary && leaves_frames(program)));
+        returns->is_c_library || !(leaves_frames(binary) || (program && program != binary && leaves_frames(program)));
     return returns->disassembler != NULL;
 }
 
@@ -107,7 +107,9 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
     site->entry = entry;
     site->result = convention_result(start);
     bool starts_with_loop = entry->address_count > 1; /* each round would add a trampoline */
-    site->uses_trampoline = is_safe && (!exits.is_complete || (exits.has_tail_calls && !starts_with_loop));
+    bool is_shallow = !exits.has_calls || returns->is_c_library;
+    site->uses_trampoline =
+        is_safe && (!exits.is_complete || ((exits.has_tail_calls || is_shallow) && !starts_with_loop));
     if (site->uses_trampoline) {
         site->addresses = &start->address;
         site->address_count = 1;

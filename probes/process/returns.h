@@ -1,7 +1,8 @@
 /*
  * Return probes. The kernel's own replace a function's return address with a trampoline's. That kills a program
  * whose exception, coroutine or moving stack meets it, and misses calls more than 64 deep. So the function's return
- * instructions are probed instead, and the trampoline serves only where they do not tell all and it is safe.
+ * instructions are probed instead. The trampoline, which is quicker, serves where neither can happen, and where it
+ * is safe and those instructions do not tell all.
  */
 #pragma once
 
@@ -11,7 +12,7 @@
 struct returns {
     const struct subject *subject;
     struct disassembler *disassembler;
-    bool may_use_trampoline;
+    bool is_c_library, may_use_trampoline;
 };
 
 bool returns_init(struct returns *returns, const struct subject *subject, GError **error);

@@ -316,8 +316,8 @@ static bool select_location(Dwarf_Attribute *attribute, const struct source_poin
 
 static struct c_place evaluate(const struct source_context *context, Dwarf_Attribute *attribute, unsigned nesting)
 {
-    Dwarf_Op *operations;
-    size_t count;
+    Dwarf_Op *operations = NULL;
+    size_t count = 0;
     if (nesting > MAX_NESTING)
         return place_nowhere(TOO_COMPLEX);
     if (!select_location(attribute, context->point, &operations, &count))
