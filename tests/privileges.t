@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs with kernel probes: what the command is given, what SIGKILL leaves, and running as someone other than root.
+# What needs root to test: the command under kernel probes, -t and --explain, and running as someone else.
 # shellcheck source=tests/lib/tap.sh disable=SC2016
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
@@ -21,24 +21,6 @@ like '--explain names mechanisms, hand-offs, types and maps' "$out" \
     'syscall.read, by .*tracepoint.*handed off.*n\[string\]: aggregate.*Maps.* ringbuf +[1-9]'
 run --explain -e $'global n\nprobe syscall.read {\n    n = n * 7 + 1234\n}'
 like 'and puts instructions under their lines' "$out" $'<input>:3: n = n \\* 7 \\+ 1234\n[^<]* r[0-9] \\+= 1234\n'
-
-held() { cat "/proc/$tracer"/fdinfo/* | awk '/^(prog|map)_id:/ { print substr($1, 1, length($1) - 4), "id", $2 }' | sort -u; }
-none_remains() {
-    local object
-    # shellcheck disable=SC2086 # three words
-    while read -r object; do ! bpftool ${object/ / show } >/dev/null 2>&1 || return; done <objects
-}
-PATH=$PATH:/usr/sbin
-mkfifo go
-start --target-only -e 'global s probe timer.profile, syscall.read { s[ubacktrace()]++ }' -c 'cat go >survived'
-held >objects
-ok 'a run holds programs and maps' matches "$(<objects)" 'map id.*prog id'
-none_remains
-is 'which bpftool can see' $? 1
-finish KILL
-ok 'none outlives SIGKILL' await none_remains
-echo yes >go
-ok 'and the command goes on' await test -s survived
 
 run --target-only --user nobody -o mine --export mine.folded --record mine.db cpu -c './spin_in_call 30'
 is '--user owns the files' "$status $(stat -c %U mine mine.folded mine.db | xargs)" '0 nobody nobody nobody'

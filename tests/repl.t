@@ -94,7 +94,7 @@ def test_stacks():
 
 
 def test_terminal():
-    terminal = Terminal("-i")
+    terminal = Terminal("-i", "--suppress-time-limits")
     terminal.expect("a prompt", "", "stacktap> ")
     terminal.expect("a statement", "counter = 6\ncounter * 7\n", r"42\r\n.*> ")
     terminal.expect("history", "\x1b[A\n", r"42\r\n.*> ")
@@ -102,7 +102,7 @@ def test_terminal():
     terminal.expect("a second prompt", "function f() {\n", r"\.\.\. ")
     terminal.expect("Ctrl-C drops the input", "\x03", "stacktap> ")
     terminal.expect("a long statement", 'warn("lo" . "oping"); while (1) counter = 6\n', "looping")
-    terminal.expect("is interrupted", "\x03", "stacktap> ")
+    terminal.expect("is interrupted", "\x03", "interrupted.*stacktap> ")
     terminal.expect("Tab completes probe points", "probe sysca\t.readlinka\t", r"\.readlinka\x07?t")
     terminal.expect("tracepoints", '\x15probe kernel.tr\tsched:sched_swi\t', r'sched_switch"\)')
     terminal.expect("context variables", " { $nex\t", r"\$next")
