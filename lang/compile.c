@@ -23,6 +23,7 @@ struct ir_program *compile(const struct source *script, const struct compile_opt
                            struct diagnostics *diagnostics)
 {
     struct ir_program *program = ir_program_create(options->limits);
+    program->keep_statistics = options->keep_statistics;
     struct index *index = parse_script(program->arena, script, options, diagnostics);
     const struct checked_script *checked = index ? check_script(index, options) : NULL;
     if (checked) {

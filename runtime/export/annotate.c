@@ -1,27 +1,19 @@
 #include "runtime/export/annotate.h"
 
-#include "lib/dynamic.h"
+#include "lib/disassembler.h"
 #include "lib/safe_open.h"
 #include "runtime/export/text.h"
 
-#include <capstone.h>
 #include <inttypes.h>
 #include <unistd.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum {
     MAX_SOURCE_BYTES = 16 << 20,
     SOURCE_COLUMNS = 100,
-    NOBODY = 65534,
+    NO_GROUP = 65534,
 };
-
-static struct {
-    typeof(cs_open) *cs_open;
-    typeof(cs_option) *cs_option;
-    typeof(cs_malloc) *cs_malloc;
-    typeof(cs_disasm_iter) *cs_disasm_iter;
-    typeof(cs_free) *cs_free;
-    typeof(cs_close) *cs_close;
-} capstone;
 
 /* The weight of the samples whose innermost frame is at one place, or on one line. */
 struct spot {
@@ -47,13 +39,8 @@ struct listing {
 
 bool annotate_prepare(GError **error)
 {
-    static const struct dynamic_symbol symbols[] = {
-        DYNAMIC_SYMBOL(capstone, cs_open),        DYNAMIC_SYMBOL(capstone, cs_option),
-        DYNAMIC_SYMBOL(capstone, cs_malloc),      DYNAMIC_SYMBOL(capstone, cs_free),
-        DYNAMIC_SYMBOL(capstone, cs_disasm_iter), DYNAMIC_SYMBOL(capstone, cs_close),
-    };
-    return dynamic_load("libcapstone.so." G_STRINGIFY(CS_API_MAJOR), "libcapstone" G_STRINGIFY(CS_API_MAJOR), symbols,
-                        G_N_ELEMENTS(symbols), error);
+    g_autoptr(disassembler_t) disassembler = disassembler_create(false, error);
+    return disassembler;
 }
 
 static const char *holder_name(const struct code_place *place)
@@ -75,12 +62,21 @@ static void destroy_body(void *pointer)
     g_free(body);
 }
 
-static void add_spot(GPtrArray *bodies, GHashTable *by_start, struct spot spot, const char *name)
+/* A JIT compiles one function many times, so its versions are told apart by their bytes. */
+static uint64_t version_of(struct stacks *stacks, const struct code_place *place, const char *name)
+{
+    struct function_code code;
+    if (place->kind == FRAME_JIT && is_called(holder_name(place), name) && stacks_function_code(stacks, place, &code))
+        return XXH64(code.bytes, place->symbol_size, 0);
+    return place->module ? place->module_offset - place->symbol_offset : 0;
+}
+
+static void add_spot(GPtrArray *bodies, GHashTable *by_start, struct stacks *stacks, struct spot spot, const char *name)
 {
     const struct code_place *place = spot.place;
-    g_autofree char *key = g_strdup_printf(
-        "%" PRIx64 " %" PRIx64 " %s %s %s", place->module_offset - place->symbol_offset, place->symbol_size,
-        place->build_id ? place->build_id : "", place->module ? place->module : "", holder_name(place));
+    g_autofree char *key =
+        g_strdup_printf("%" PRIx64 " %" PRIx64 " %s %s %s", version_of(stacks, place, name), place->symbol_size,
+                        place->build_id ? place->build_id : "", place->module ? place->module : "", holder_name(place));
     struct body *body = g_hash_table_lookup(by_start, key);
     if (!body) {
         body = g_new0(struct body, 1);
@@ -109,7 +105,7 @@ static void weigh_locations(const struct profile *profile, uint64_t *weights)
     }
 }
 
-static GPtrArray *find_bodies(const struct profile *profile, const char *name)
+static GPtrArray *find_bodies(const struct profile *profile, struct stacks *stacks, const char *name)
 {
     g_autofree uint64_t *weights = g_new0(uint64_t, profile->locations->len);
     weigh_locations(profile, weights);
@@ -118,7 +114,7 @@ static GPtrArray *find_bodies(const struct profile *profile, const char *name)
     FOR_EACH (const struct profile_location *, location, profile->locations) {
         const struct code_place *place = location->place;
         if (weights[location->index] && place && place->name_count && holder_name(place))
-            add_spot(bodies, by_start, (struct spot){place, weights[location->index]}, name);
+            add_spot(bodies, by_start, stacks, (struct spot){place, weights[location->index]}, name);
     }
     return bodies;
 }
@@ -154,7 +150,7 @@ static int by_line(const void *left, const void *right)
 static GPtrArray *read_source(const struct listing *listing, const char *path)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    struct file_view view = {.root = -1, .uid = NOBODY, .gid = NOBODY};
+    struct file_view view = {.root = -1, .uid = listing->code.user, .gid = NO_GROUP};
     int descriptor = listing->code.bytes ? safe_open(&view, path, 0, NULL) : -1;
     if (descriptor < 0)
         return lines;
@@ -240,16 +236,15 @@ static void print_offsets(const struct listing *listing, guint next)
     }
 }
 
-static void print_instructions(const struct listing *listing, const struct code_place *start, csh handle)
+static void print_instructions(const struct listing *listing, const struct code_place *start,
+                               struct disassembler *disassembler)
 {
-    cs_insn *instruction = capstone.cs_malloc(handle);
-    const uint8_t *bytes = listing->code.bytes;
+    struct reader code = reader_over(listing->code.bytes, start->symbol_size);
     uint64_t address = listing->code.address;
-    size_t left = start->symbol_size;
     const struct frame_name *last_line = &(struct frame_name){0};
     guint next = 0;
     /* It stops at an instruction that it does not know: whatever it made of the bytes after that could be wrong. */
-    while (capstone.cs_disasm_iter(handle, &bytes, &left, &address, instruction)) {
+    for (const cs_insn *instruction; (instruction = disassembler_next(disassembler, &code, &address));) {
         uint64_t offset = instruction->address - listing->code.address;
         const struct code_place *place = stacks_place_in_function(listing->stacks, start, offset);
         print_weight(listing, weight_until(listing->body, &next, offset + instruction->size));
@@ -263,9 +258,8 @@ static void print_instructions(const struct listing *listing, const struct code_
             fprintf(listing->out, "%s\n", g_strchomp(text));
         }
     }
-    capstone.cs_free(instruction, 1);
-    if (left)
-        fprintf(listing->out, "%*s(%zu more bytes could not be decoded)\n", listing->width + 9, "", left);
+    if (reader_left(&code))
+        fprintf(listing->out, "%*s(%zu more bytes could not be decoded)\n", listing->width + 9, "", reader_left(&code));
     print_offsets(listing, next);
 }
 
@@ -283,13 +277,11 @@ static void print_body(FILE *out, const struct profile *profile, struct stacks *
             place->module ? place->module : "JIT", body->weight, profile->total, profile->unit,
             percent(body->weight, profile->total));
     print_lines(&listing);
-    csh handle;
-    if (listing.code.bytes &&
-        capstone.cs_open(CS_ARCH_X86, listing.code.is_32_bit ? CS_MODE_32 : CS_MODE_64, &handle) == CS_ERR_OK) {
+    g_autoptr(disassembler_t) disassembler =
+        listing.code.bytes ? disassembler_create(listing.code.is_32_bit, NULL) : NULL;
+    if (disassembler) {
         fputs("\nBy instruction:\n", out);
-        capstone.cs_option(handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_ATT);
-        print_instructions(&listing, place, handle);
-        capstone.cs_close(&handle);
+        print_instructions(&listing, place, disassembler);
     } else {
         fputs("\nBy offset (the code is not at hand):\n", out);
         print_offsets(&listing, 0);
@@ -309,7 +301,7 @@ static void report_absence(const GPtrArray *bodies, const char *name)
 
 void annotate(FILE *out, const struct profile *profile, struct stacks *stacks, const char *name)
 {
-    g_autoptr(GPtrArray) bodies = find_bodies(profile, name);
+    g_autoptr(GPtrArray) bodies = find_bodies(profile, stacks, name);
     g_ptr_array_sort(bodies, heaviest_body_first);
     bool is_found = false;
     FOR_EACH (struct body *, body, bodies) {

@@ -2,18 +2,14 @@
 #include "runtime/export/columns.h"
 
 static const struct {
-    const char *primitive;
+    enum primitive_id primitive;
     enum origin origin;
 } sources[] = {
-    {"__user_stack", FROM_STACK},
-    {"__kernel_stack", FROM_STACK},
-    {"__user_frame", FROM_FRAME},
-    {"__kernel_frame", FROM_FRAME},
-    {"__user_address", FROM_FRAME},
-    {"__execname", FROM_EXECNAME},
-    {"__pid", FROM_PID},
-    {"__tid", FROM_TID},
-    {"__cpu", FROM_CPU},
+    {PRIMITIVE_unwind_user, FROM_STACK}, {PRIMITIVE_kernel_stack, FROM_STACK},
+    {PRIMITIVE_user_frame, FROM_FRAME},  {PRIMITIVE_kernel_frame, FROM_FRAME},
+    {PRIMITIVE_user_pc, FROM_FRAME},     {PRIMITIVE_user_pc_at, FROM_FRAME},
+    {PRIMITIVE_execname, FROM_EXECNAME}, {PRIMITIVE_pid, FROM_PID},
+    {PRIMITIVE_tid, FROM_TID},           {PRIMITIVE_cpu, FROM_CPU},
 };
 
 struct function_flow {
@@ -69,7 +65,7 @@ static unsigned follow_primitive(const struct function_flow *flow, const struct 
 {
     const struct primitive *primitive = instruction->primitive;
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
-        if (strcmp(primitive->name, sources[i].primitive) == 0)
+        if (primitive->id == sources[i].primitive)
             return sources[i].origin;
     if (primitive_result(primitive) != 's' || !(primitive->flags & KEEPS_TOKENS))
         return 0;
@@ -182,6 +178,6 @@ const char *origin_name(unsigned origins)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++)
         if (origins == sources[i].origin)
-            return sources[i].primitive + strlen("__");
+            return primitives[sources[i].primitive].name + strlen("__");
     return NULL;
 }

@@ -11,13 +11,21 @@ struct part {
     guint start, length;
 };
 
+/* A key that is no stack. */
+struct caption {
+    const char *name;
+    struct profile_location *location;
+    guint next_part;
+    bool is_placed; /* among the stacks, so not at the root */
+};
+
 struct builder {
     struct profile *profile;
     const struct profile_source *source;
     GHashTable *functions, *by_place, *by_function, *by_line;
     /* Of the element at hand. */
     GPtrArray *frames, *locations;
-    GArray *parts, *labels;
+    GArray *parts, *captions;
 };
 
 static const char *keep_printable(struct builder *builder, const char *text)
@@ -157,10 +165,9 @@ static void add_label(struct builder *builder, unsigned key, const char *text)
     static const char *const numbered[MAX_KEYS] = {"key1", "key2", "key3", "key4", "key5",
                                                    "key6", "key7", "key8", "key9"};
     const char *name = origin_name(builder->source->columns->origins[key]);
-    struct profile_location *location = text_location(builder, FUNCTION_LABEL, text, NULL);
-    g_ptr_array_add(builder->locations, location);
-    g_array_append_val(builder->labels,
-                       ((struct profile_label){name ? name : numbered[key], location->functions[0]->name}));
+    struct caption caption = {name ? name : numbered[key], text_location(builder, FUNCTION_LABEL, text, NULL),
+                              builder->parts->len, false};
+    g_array_append_val(builder->captions, caption);
 }
 
 /* Stacks joined with text, such as execname() . ":" . ubacktrace(). Mere separators are dropped. */
@@ -224,23 +231,38 @@ static void append_part(struct builder *builder, struct part part)
         g_ptr_array_add(builder->locations, builder->frames->pdata[part.start + i]);
 }
 
-/* A user and a kernel stack side by side are one task's, and the kernel's goes on top. "--" parts the tasks. */
+/* Keys that stand between two tasks' stacks tell of the second, as a waker's name does. */
+static void start_next_task(struct builder *builder, guint part)
+{
+    g_ptr_array_add(builder->locations, text_location(builder, FUNCTION_LABEL, "--", NULL));
+    for (guint i = 0; i < builder->captions->len; i++) {
+        struct caption *caption = &g_array_index(builder->captions, struct caption, i);
+        if (caption->next_part == part) {
+            g_ptr_array_add(builder->locations, caption->location);
+            caption->is_placed = true;
+        }
+    }
+}
+
+/* A user and a kernel stack side by side are one task's, and the kernel's goes on top. */
 static void join_parts(struct builder *builder)
 {
     const struct part *parts = (const struct part *)builder->parts->data;
-    for (guint i = 0; i < builder->parts->len; i++) {
+    for (guint i = 0, first = 0; i < builder->parts->len; first = ++i) {
         struct part lower = parts[i], upper = {0};
         if (i + 1 < builder->parts->len) {
             struct part next = parts[i + 1];
             if (!lower.length || !next.length || is_kernel_part(builder, lower) != is_kernel_part(builder, next))
                 upper = parts[++i];
         }
-        if (lower.length + upper.length && builder->locations->len > builder->labels->len)
-            g_ptr_array_add(builder->locations, text_location(builder, FUNCTION_LABEL, "--", NULL));
+        if (lower.length + upper.length && builder->locations->len)
+            start_next_task(builder, first);
         bool is_swapped = is_kernel_part(builder, lower);
         append_part(builder, is_swapped ? upper : lower);
         append_part(builder, is_swapped ? lower : upper);
     }
+    if (!builder->locations->len && builder->parts->len)
+        g_ptr_array_add(builder->locations, text_location(builder, FUNCTION_LABEL, "[no stack]", NULL));
 }
 
 static void add_sample(struct builder *builder, const struct ledger_entry *entry, uint64_t weight)
@@ -248,23 +270,25 @@ static void add_sample(struct builder *builder, const struct ledger_entry *entry
     g_ptr_array_set_size(builder->frames, 0);
     g_ptr_array_set_size(builder->locations, 0);
     g_array_set_size(builder->parts, 0);
-    g_array_set_size(builder->labels, 0);
+    g_array_set_size(builder->captions, 0);
     for (unsigned key = 0; key < entry->global->key_count; key++)
         add_key(builder, key, entry->keys[key]);
     join_parts(builder);
-    if (builder->locations->len == 0 || (builder->parts->len && builder->frames->len == 0))
-        g_ptr_array_add(builder->locations, text_location(builder, FUNCTION_LABEL, "[no stack]", NULL));
 
     struct arena *arena = builder->profile->arena;
-    guint labels = builder->labels->len;
-    struct profile_sample sample = {
-        .count = MAX(entry->count, 0),
-        .weight = weight,
-        .locations = arena_copy(arena, builder->locations->pdata, builder->locations->len * sizeof(void *)),
-        .location_count = builder->locations->len,
-        .labels = labels ? arena_copy(arena, builder->labels->data, labels * sizeof(struct profile_label)) : NULL,
-        .label_count = labels,
-    };
+    struct profile_label *labels = ARENA_NEW(arena, struct profile_label, builder->captions->len);
+    struct profile_sample sample = {.count = MAX(entry->count, 0), .weight = weight, .labels = labels};
+    sample.locations =
+        ARENA_NEW(arena, const struct profile_location *, builder->captions->len + builder->locations->len);
+    for (guint i = 0; i < builder->captions->len; i++) {
+        const struct caption *caption = &g_array_index(builder->captions, struct caption, i);
+        if (!caption->is_placed) {
+            labels[sample.label_count++] = (struct profile_label){caption->name, caption->location->functions[0]->name};
+            sample.locations[sample.location_count++] = caption->location;
+        }
+    }
+    FOR_EACH (const struct profile_location *, location, builder->locations)
+        sample.locations[sample.location_count++] = location;
     g_array_append_val(builder->profile->samples, sample);
 }
 
@@ -325,9 +349,9 @@ struct profile *profile_create(const struct profile_source *source, GError **err
     g_autoptr(GHashTable) by_place = g_hash_table_new(NULL, NULL), by_function = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) frames = g_ptr_array_new(), locations = g_ptr_array_new();
     g_autoptr(GArray) parts = g_array_new(false, false, sizeof(struct part));
-    g_autoptr(GArray) labels = g_array_new(false, false, sizeof(struct profile_label));
+    g_autoptr(GArray) captions = g_array_new(false, false, sizeof(struct caption));
     struct builder builder = {profile, source, functions, by_place, by_function,
-                              by_line, frames, locations, parts,    labels};
+                              by_line, frames, locations, parts,    captions};
     if (add_samples(&builder, error))
         return profile;
     profile_destroy(profile);

@@ -65,8 +65,8 @@ void recording_set_options(const struct recording *recording, struct compile_opt
 
 static bool reaches_outside(const struct primitive *primitive)
 {
-    return primitive->flags & HAS_EFFECT && primitive->id != PRIMITIVE_exit && primitive->id != PRIMITIVE_abort &&
-           primitive->id != PRIMITIVE_random;
+    return primitive->flags & (HAS_EFFECT | READS_MEMORY) && primitive->id != PRIMITIVE_exit &&
+           primitive->id != PRIMITIVE_abort && primitive->id != PRIMITIVE_random;
 }
 
 static const struct primitive *find_outside_call(const struct ir_function *function)
