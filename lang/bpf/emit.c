@@ -164,6 +164,7 @@ static void emit_start_of_hit(struct emitter *emitter, label out)
         emit_call_helper(assembler, BPF_FUNC_get_attach_cookie);
         emit_store(assembler, BPF_W, SLOT, SITE_AT, R0);
     }
+    store_value(emitter, SLOT, IN_SLOT(actions_left), ir_number((int64_t)layout->program->limits.kernel_actions));
     for (unsigned i = 0; i < layout->program->globals->len; i++)
         if (emitter->frame->hit_globals[i])
             emit_store_number(assembler, BPF_DW, SLOT, emitter->frame->hit_globals[i], 0);
@@ -172,8 +173,6 @@ static void emit_start_of_hit(struct emitter *emitter, label out)
 static void emit_turning(struct emitter *emitter, label turn)
 {
     struct assembler *assembler = &emitter->assembler;
-    store_value(emitter, SLOT, IN_SLOT(actions_left),
-                ir_number((int64_t)emitter->layout->program->limits.kernel_actions));
     emit_store_number(assembler, BPF_W, SLOT, IN_SLOT(state), 0);
     emit_store_number(assembler, BPF_W, SLOT, IN_SLOT(depth), 0);
     emit_store(assembler, BPF_DW, STACK, SLOT_AT, SLOT);

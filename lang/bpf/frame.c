@@ -138,7 +138,7 @@ static void take_work_areas(const struct layout *layout, struct frame *frame)
 struct frame *frame_create(struct layout *layout, const struct ir_handler *handler)
 {
     struct arena *arena = layout->arena;
-    g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
+    g_autoptr(GPtrArray) functions = ir_with_callees(handler->function);
     struct frame *frame = ARENA_NEW(arena, struct frame, 1);
     frame->segments =
         arena_own(arena, g_array_new(FALSE, FALSE, sizeof(struct segment)), (GDestroyNotify)g_array_unref);

@@ -72,13 +72,7 @@ bool remove_dead_code(struct ir_function *function)
 
 bool remove_unread_hit_stores(const struct ir_program *program, const struct ir_handler *handler)
 {
-    g_autofree bool *is_read = g_new0(bool, program->globals->len + 1);
-    g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
-    FOR_EACH (struct ir_function *, function, functions)
-        FOR_EACH_INSTRUCTION (instruction, function)
-            if (ir_reads_global(instruction))
-                is_read[instruction->global->index] = true;
-
+    g_autofree bool *is_read = ir_globals_read(program, handler->function);
     bool changed = false;
     FOR_EACH (struct ir_block *, block, handler->function->blocks) {
         for (unsigned i = block->instructions->len; i-- > 0;) {

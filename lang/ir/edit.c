@@ -79,3 +79,24 @@ struct ir_function *ir_clone(struct ir_program *program, const struct ir_functio
     ir_copy_body(program, clone, function);
     return clone;
 }
+
+void ir_copy_callees(struct ir_program *program, struct ir_function *function, GPtrArray *copies)
+{
+    g_autoptr(GHashTable) copy_of = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) callers = g_ptr_array_new();
+    g_ptr_array_add(callers, function);
+    FOR_EACH (struct ir_function *, caller, callers) {
+        FOR_EACH_INSTRUCTION (call, caller) {
+            if (call->opcode != IR_CALL)
+                continue;
+            struct ir_function *copy = g_hash_table_lookup(copy_of, call->callee);
+            if (!copy) {
+                copy = ir_clone(program, call->callee);
+                g_hash_table_insert(copy_of, call->callee, copy);
+                g_ptr_array_add(callers, copy);
+                g_ptr_array_add(copies, copy);
+            }
+            call->callee = copy;
+        }
+    }
+}

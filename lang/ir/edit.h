@@ -24,4 +24,6 @@ struct ir_copy {
 };
 
 struct ir_copy ir_copy_body(struct ir_program *program, struct ir_function *into, const struct ir_function *from);
+/* Makes the function call copies of what it calls, and so on down. Appends the copies. */
+void ir_copy_callees(struct ir_program *program, struct ir_function *function, GPtrArray *copies);
 struct ir_function *ir_clone(struct ir_program *program, const struct ir_function *function);

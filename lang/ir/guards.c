@@ -47,7 +47,7 @@ static void find_contested_globals(const struct ir_program *program)
     FOR_EACH (struct ir_handler *, handler, program->handlers) {
         if (!hook_is_kernel(handler->hook))
             continue;
-        g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
+        g_autoptr(GPtrArray) functions = ir_with_callees(handler->function);
         FOR_EACH (struct ir_function *, function, functions) {
             g_autofree struct ir_instruction **definitions = ir_sole_definitions(function);
             FOR_EACH_INSTRUCTION (instruction, function) {
@@ -120,7 +120,7 @@ static void add_guard(struct ir_program *program, const struct ir_handler *handl
                       enum primitive_id primitive)
 {
     struct ir_function *function = handler->function;
-    g_autoptr(GPtrArray) functions = ir_handler_functions(handler), pending = g_ptr_array_new();
+    g_autoptr(GPtrArray) functions = ir_with_callees(handler->function), pending = g_ptr_array_new();
     g_autoptr(GHashTable) guarded_functions = functions_reaching(functions, test, NULL);
     g_autofree bool *leads_there = g_new0(bool, function->blocks->len), *seen = g_new0(bool, function->blocks->len);
     struct guard guard = {test, guarded_functions, leads_there};

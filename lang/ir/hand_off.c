@@ -4,6 +4,7 @@
  * carried along. A read that fails there fails again at its own place in the rest.
  */
 #include "lang/ir/liveness.h"
+#include "lang/ir/optimise.h"
 #include "lang/ir/placement.h"
 
 /* An instruction of the rest that has been run ahead. */
@@ -19,7 +20,6 @@ struct splitter {
     const struct ir_function *original; /* a copy of the handler from before any split, with the same numbering */
     struct diagnostics *diagnostics;
     struct ir_instruction **sole_definitions;
-    GHashTable *event_functions;
 
     struct ir_block *kernel_block; /* where instructions that are run ahead go */
     bool *in_rest, *is_live;
@@ -34,10 +34,8 @@ struct place {
     unsigned index;
 };
 
-static bool is_about_event(const void *context, const struct ir_function *function,
-                           const struct ir_instruction *instruction)
+static bool is_about_event(const struct ir_instruction *instruction)
 {
-    (void)context, (void)function;
     if (ir_is_primitive(instruction, PRIMITIVE_hook) || ir_is_primitive(instruction, PRIMITIVE_site_text) ||
         ir_is_primitive(instruction, PRIMITIVE_site_number))
         return false;
@@ -79,11 +77,10 @@ static bool can_run_ahead(const struct ir_function *function, const struct ir_in
     return instruction->primitive->places != PLACES_USER && !ir_has_flag(instruction, HAS_EFFECT);
 }
 
-static void run_ahead(struct splitter *splitter, struct ir_instruction instruction, struct capture *captured)
+static void run_ahead(struct splitter *splitter, struct ir_instruction instruction, enum type type,
+                      struct capture *captured)
 {
     struct ir_program *program = splitter->program;
-    enum type type =
-        instruction.result == NO_REGISTER ? TYPE_LONG : ir_register_type(splitter->original, instruction.result);
     captured->value = instruction.result = ir_add_register(splitter->handler, type, NULL);
     instruction.on_error = NULL;
     if (!ir_has_flag(&instruction, MAY_FAIL)) {
@@ -120,13 +117,17 @@ static const struct capture *capture(struct splitter *splitter, struct place pla
             return captured;
     }
     captured->is_possible = true;
-    run_ahead(splitter, instruction, captured);
+    bool has_result = original->result != NO_REGISTER;
+    run_ahead(splitter, instruction, has_result ? ir_register_type(splitter->original, original->result) : TYPE_LONG,
+              captured);
     return captured;
 }
 
-static void refuse(struct splitter *splitter, const struct ir_instruction *instruction, const struct ir_block *split)
+/* Some primitives give a right, if poorer, answer in user space too. */
+static void refuse_unless_answerable(struct splitter *splitter, const struct ir_instruction *instruction,
+                                     const struct ir_block *split)
 {
-    if (splitter->diagnostics->errors)
+    if (instruction->primitive->places == PLACES_BOTH && !ir_has_flag(instruction, READS_MEMORY))
         return;
     const struct ir_instruction *cause = split->instructions->pdata[0];
     report_error(splitter->diagnostics, instruction->location,
@@ -195,7 +196,6 @@ static struct ir_function *make_rethrow(struct ir_program *program, enum type ty
                                       IR_OPERANDS(ir_text(ERROR_READ_FAULT), address),
                                       .location = location});
     ir_append(program, good, (struct ir_instruction){.opcode = IR_RETURN, .result = NO_REGISTER, IR_OPERANDS(value)});
-    g_ptr_array_add(program->functions, function);
     return function;
 }
 
@@ -204,14 +204,11 @@ static void carry_event(struct splitter *splitter, struct place place, void *con
     struct rest *rest = context;
     struct ir_program *program = splitter->program;
     const struct ir_instruction *original = place.block->instructions->pdata[place.index];
-    if (original->opcode == IR_CALL && g_hash_table_contains(splitter->event_functions, original->callee))
-        refuse(splitter, original, rest->split);
-    if (!is_about_event(NULL, NULL, original))
+    if (!is_about_event(original))
         return;
     const struct capture *captured = capture(splitter, place);
     if (!captured->is_possible) {
-        if (ir_has_flag(original, READS_MEMORY) || original->primitive->places != PLACES_BOTH)
-            refuse(splitter, original, rest->split);
+        refuse_unless_answerable(splitter, original, rest->split);
         return;
     }
     const struct ir_block *block = rest->function->blocks->pdata[rest->copy.first_block + place.block->index];
@@ -229,17 +226,57 @@ static void carry_event(struct splitter *splitter, struct place place, void *con
     copy->operand_count = G_N_ELEMENTS(operands);
 }
 
+/* A per-hit global that the kernel sets to the answer of a primitive with no arguments. */
+static struct ir_global *answer_ahead(struct splitter *splitter, const struct ir_instruction *question, enum type type)
+{
+    struct ir_program *program = splitter->program;
+    struct ir_global *answer = ir_add_global(program, question->primitive->name, question->location);
+    answer->type = type;
+    answer->class = CLASS_HIT;
+    struct capture captured;
+    run_ahead(splitter, *question, type, &captured);
+    ir_append(program, splitter->kernel_block,
+              (struct ir_instruction){
+                  .opcode = IR_STORE, .result = NO_REGISTER, IR_OPERANDS(ir_reg(captured.value)), .global = answer});
+    return answer;
+}
+
+/* Functions that could not be inlined ask their questions of per-hit globals. */
+static void answer_callees(struct splitter *splitter, struct rest *rest)
+{
+    struct ir_global *answers[PRIMITIVE_COUNT] = {0};
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    ir_copy_callees(splitter->program, rest->function, callees);
+    FOR_EACH (struct ir_function *, callee, callees) {
+        FOR_EACH_INSTRUCTION (question, callee) {
+            if (!is_about_event(question))
+                continue;
+            if (question->operand_count || ir_has_flag(question, MAY_FAIL)) {
+                refuse_unless_answerable(splitter, question, rest->split);
+                continue;
+            }
+            struct ir_global **answer = &answers[question->primitive->id];
+            if (!*answer)
+                *answer = answer_ahead(splitter, question, ir_register_type(callee, question->result));
+            question->opcode = IR_LOAD;
+            question->global = *answer;
+        }
+    }
+}
+
 static void carry_hit_globals(struct splitter *splitter, struct rest *rest)
 {
-    FOR_EACH (struct ir_global *, global, splitter->program->globals) {
-        if (global->class != CLASS_HIT || (global->type != TYPE_LONG && global->type != TYPE_STRING))
+    struct ir_program *program = splitter->program;
+    g_autofree bool *is_read = ir_globals_read(program, rest->function);
+    FOR_EACH (struct ir_global *, global, program->globals) {
+        if (global->class != CLASS_HIT || !is_read[global->index])
             continue;
         int reg = ir_add_register(splitter->handler, global->type, NULL);
-        ir_append(splitter->program, splitter->kernel_block,
+        ir_append(program, splitter->kernel_block,
                   (struct ir_instruction){.opcode = IR_LOAD, .result = reg, .global = global});
         struct ir_value value = carry(splitter, rest, ir_reg(reg));
-        ir_append(
-            splitter->program, rest->entry,
+        ir_insert(
+            program, rest->entry, 0,
             (struct ir_instruction){.opcode = IR_STORE, .result = NO_REGISTER, IR_OPERANDS(value), .global = global});
     }
 }
@@ -257,7 +294,6 @@ static struct ir_function *finish_rest(struct ir_program *program, const struct 
         ir_append_move(program, entry, copy.first_register + g_array_index(rest->parameters, int, i), ir_reg((int)i),
                        function->location);
     ir_append_jump(program, entry, function->blocks->pdata[copy.first_block]);
-    g_ptr_array_add(program->functions, function);
     return function;
 }
 
@@ -285,10 +321,12 @@ static void split_at(struct splitter *splitter, struct ir_block *split, const GA
         ir_append_move(program, rest.entry, rest.copy.first_register + reg, carry(splitter, &rest, ir_reg(reg)),
                        location);
     }
-    carry_hit_globals(splitter, &rest);
-    ir_append_jump(program, rest.entry, rest.function->blocks->pdata[rest.copy.first_block + split->index]);
     walk_rest(splitter, note_definition, NULL);
     walk_rest(splitter, carry_event, &rest);
+    ir_append_jump(program, rest.entry, rest.function->blocks->pdata[rest.copy.first_block + split->index]);
+    simplify_flow(rest.function);
+    answer_callees(splitter, &rest);
+    carry_hit_globals(splitter, &rest);
 
     ir_append(program, splitter->kernel_block,
               (struct ir_instruction){.opcode = IR_HAND_OFF,
@@ -303,8 +341,6 @@ void hand_off_at(struct ir_program *program, struct ir_handler *handler, const b
                  struct diagnostics *diagnostics)
 {
     const struct ir_function *original = ir_clone(program, handler->function);
-    g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
-    g_autoptr(GHashTable) event_functions = functions_reaching(functions, is_about_event, NULL);
     g_autofree struct ir_instruction **sole_definitions = ir_sole_definitions(original);
     g_autofree bool *in_kernel = ir_reachable(original, original->blocks->pdata[0], splits);
     struct liveness *liveness = liveness_create(original);
@@ -312,8 +348,7 @@ void hand_off_at(struct ir_program *program, struct ir_handler *handler, const b
                                 .handler = handler->function,
                                 .original = original,
                                 .diagnostics = diagnostics,
-                                .sole_definitions = sole_definitions,
-                                .event_functions = event_functions};
+                                .sole_definitions = sole_definitions};
     FOR_EACH (struct ir_block *, block, original->blocks)
         if (splits[block->index] && in_kernel[block->index])
             split_at(&splitter, block, liveness_at_start(liveness, block));

@@ -205,7 +205,6 @@ struct ir_handler {
     GPtrArray *sites;             /* of const struct site */
     GPtrArray *names;             /* pn() for each site */
     struct ir_function *function; /* no parameters; for a selector, it starts with __select_site */
-    GPtrArray *callees;           /* in the kernel: its own copies of the functions that were not inlined */
 };
 
 /* The -D limits. */

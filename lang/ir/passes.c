@@ -6,28 +6,16 @@
 #include "lang/ir/texts.h"
 
 /* Gives the handler its own copy of each function that it still calls, in which its context is known. */
-static void copy_callees(struct ir_program *program, struct ir_handler *handler)
+static void specialise(struct ir_program *program, struct ir_handler *handler)
 {
-    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    g_ptr_array_add(functions, handler->function);
-    FOR_EACH (struct ir_function *, function, functions) {
-        optimise(program, function, handler);
-        FOR_EACH_INSTRUCTION (instruction, function) {
-            if (instruction->opcode == IR_HAND_OFF)
-                optimise(program, instruction->callee, handler);
-            if (instruction->opcode != IR_CALL)
-                continue;
-            struct ir_function *copy = g_hash_table_lookup(copies, instruction->callee);
-            if (!copy) {
-                copy = ir_clone(program, instruction->callee);
-                g_hash_table_insert(copies, instruction->callee, copy);
-                g_ptr_array_add(functions, copy);
-                g_ptr_array_add(handler->callees, copy);
-            }
-            instruction->callee = copy;
-        }
-    }
+    optimise(program, handler->function, handler);
+    FOR_EACH_INSTRUCTION (instruction, handler->function)
+        if (instruction->opcode == IR_HAND_OFF)
+            optimise(program, instruction->callee, handler);
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    ir_copy_callees(program, handler->function, callees);
+    FOR_EACH (struct ir_function *, callee, callees)
+        optimise(program, callee, handler);
 }
 
 static void check_for_kernel(const struct ir_instruction *instruction, struct diagnostics *diagnostics)
@@ -50,7 +38,7 @@ bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
     place_handlers(program, diagnostics);
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (hook_is_kernel(handler->hook))
-            copy_callees(program, handler);
+            specialise(program, handler);
     classify_globals(program);
     add_guards(program);
     find_text_lengths(program);

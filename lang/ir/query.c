@@ -127,10 +127,10 @@ void ir_add_callees(GPtrArray *functions)
                 g_ptr_array_add(functions, instruction->callee);
 }
 
-GPtrArray *ir_handler_functions(const struct ir_handler *handler)
+GPtrArray *ir_with_callees(struct ir_function *function)
 {
     GPtrArray *functions = g_ptr_array_new();
-    g_ptr_array_add(functions, handler->function);
+    g_ptr_array_add(functions, function);
     ir_add_callees(functions);
     return functions;
 }
@@ -157,4 +157,15 @@ GPtrArray *ir_user_functions(const struct ir_program *program)
     }
     ir_add_callees(functions);
     return functions;
+}
+
+bool *ir_globals_read(const struct ir_program *program, struct ir_function *root)
+{
+    bool *is_read = g_new0(bool, program->globals->len + 1);
+    g_autoptr(GPtrArray) functions = ir_with_callees(root);
+    FOR_EACH (struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_reads_global(instruction))
+                is_read[instruction->global->index] = true;
+    return is_read;
 }

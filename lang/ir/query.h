@@ -54,9 +54,11 @@ void ir_successors(const struct ir_block *block, GPtrArray *successors);
 bool *ir_reachable(const struct ir_function *function, struct ir_block *start, const bool *stops);
 /* Appends the functions that are called from those in the list, or from them, and are not in it yet. */
 void ir_add_callees(GPtrArray *functions);
-/* A kernel handler's function, then its callees. */
-GPtrArray *ir_handler_functions(const struct ir_handler *handler);
+/* The function, then all that it calls. */
+GPtrArray *ir_with_callees(struct ir_function *function);
 /* The same for all kernel handlers. */
 GPtrArray *ir_kernel_functions(const struct ir_program *program);
 /* What the interpreter runs: user-space handlers, the rest of handed-off ones, and all that they call. */
 GPtrArray *ir_user_functions(const struct ir_program *program);
+/* For each global, whether the function or one that it calls reads it. */
+bool *ir_globals_read(const struct ir_program *program, struct ir_function *root);

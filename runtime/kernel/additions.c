@@ -102,8 +102,9 @@ void turn_epoch(struct kernel *kernel)
                __atomic_load_n(&slot->epoch, __ATOMIC_ACQUIRE) != ended + 1)
             sched_yield();
     }
-    for (size_t cpu = 0; kernel->table_size && cpu < kernel->settings.cpus; cpu++)
-        merge_table(kernel, (struct table *)(kernel->tables.start + (2 * cpu + (ended & 1)) * kernel->table_size));
+    for (size_t cpu = 0; kernel->needs.table_size && cpu < kernel->settings.cpus; cpu++)
+        merge_table(kernel,
+                    (struct table *)(kernel->tables.start + (2 * cpu + (ended & 1)) * kernel->needs.table_size));
     if (kernel->early_additions->len) {
         const uint64_t *early = (const uint64_t *)kernel->early_additions->data;
         merge_records(kernel, early, early + kernel->early_additions->len / sizeof *early);

@@ -65,10 +65,7 @@ static bool load_handler(struct kernel *kernel, const struct ir_handler *handler
 
 static bool load(struct kernel *kernel, GError **error)
 {
-    int cpus = libbpf_num_possible_cpus();
-    if (cpus < 0)
-        return fail_errno(error, "cannot count the CPUs in /sys/devices/system/cpu/possible");
-    if (!(kernel->layout = layout_create(kernel->program, cpus, error)))
+    if (!(kernel->layout = layout_for_this_machine(kernel->program, error)))
         return false;
     FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
         g_ptr_array_add(kernel->codes,

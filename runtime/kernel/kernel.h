@@ -27,6 +27,9 @@ struct handler_counts {
 /* False if the program runs in the interpreter alone, with no privilege. */
 bool kernel_is_needed(const struct ir_program *program);
 
+/* For --explain: the maps that a run would have, and each kernel handler's instructions. Needs no privilege. */
+bool kernel_explain(const struct ir_program *program, size_t ring_bytes, GString *out, GError **error);
+
 /* Creates the maps and passes each handler through the verifier; attaches nothing. Calls vm_use_kernel. */
 struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, const struct kernel_options *options,
                              GError **error);

@@ -1,8 +1,6 @@
 /* Creates the run's maps, each sized by what the script does, and maps those that user space reads directly. */
-#include "lang/ir/query.h"
 #include "lang/ir/texts.h"
 #include "lib/btf.h"
-#include "runtime/bpf/table.h"
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
 
@@ -10,69 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    KB = 1 << 10,
-    MB = 1 << 20,
-    ALL_TABLES = 4 * MB,
-    MAX_WAKE_MARK = MB,
-};
-
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
-
-struct traffic {
-    bool adds, sends, matches, takes_user_stacks;
-    bool is_unbounded; /* a handler that adds or sends runs at events, and not at a set rate */
-};
-
-static struct traffic survey(const struct ir_program *program)
-{
-    struct traffic traffic = {0};
-    FOR_EACH (struct ir_handler *, handler, program->handlers) {
-        if (!hook_is_kernel(handler->hook))
-            continue;
-        g_autoptr(GPtrArray) functions = ir_handler_functions(handler);
-        FOR_EACH (struct ir_function *, function, functions) {
-            FOR_EACH_INSTRUCTION (instruction, function) {
-                bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
-                bool sends = instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
-                traffic.adds |= adds;
-                traffic.sends |= sends;
-                traffic.is_unbounded |=
-                    sends || (adds && instruction->global->key_count && handler->hook != HOOK_PERF_EVENT);
-                traffic.matches |= ir_is_primitive(instruction, PRIMITIVE_match);
-                traffic.takes_user_stacks |=
-                    ir_has_flag(instruction, USES_STACKS) && !strstr(instruction->primitive->name, "kernel");
-            }
-        }
-    }
-    return traffic;
-}
-
-static uint32_t power_of_two_from(uint64_t least)
-{
-    return 1U << g_bit_storage(MIN(least, 1024 * MB) - 1);
-}
-
-static void size_ring_and_tables(struct kernel *kernel, struct traffic traffic)
-{
-    struct settings *settings = &kernel->settings;
-    uint64_t ring = MAX(traffic.is_unbounded ? (traffic.sends ? 32 : 8) * MB : 0, (uint64_t)settings->cpus * 128 * KB);
-    settings->ring_size =
-        power_of_two_from(kernel->options.ring_bytes ? MAX(kernel->options.ring_bytes, 256 * KB) : ring);
-    settings->wake_mark = MIN(settings->ring_size / 8, MAX_WAKE_MARK);
-    bpf_map__set_max_entries(runtime_object_use_map(kernel->object, "ring"), settings->ring_size);
-    if (!traffic.adds)
-        return;
-
-    settings->key_mask = power_of_two_from(kernel->layout->longest_key / sizeof(uint64_t) + 1) - 1;
-    uint32_t spare = sizeof(struct table) + ENTRY_KEY_AT + (settings->key_mask + 8) * sizeof(uint64_t);
-    uint32_t size = traffic.is_unbounded ? MIN(ALL_TABLES / 2 / settings->cpus, TABLE_MAX_SIZE) : 0;
-    kernel->table_size = power_of_two_from(MAX(size, 3 * spare));
-    settings->table_room = kernel->table_size - spare;
-    struct bpf_map *tables = runtime_object_use_map(kernel->object, "tables");
-    bpf_map__set_value_size(tables, kernel->table_size);
-    bpf_map__set_max_entries(tables, 2 * settings->cpus);
-}
 
 static bool find_task_layout(struct task_layout *task, GError **error)
 {
@@ -94,15 +30,34 @@ static bool find_task_layout(struct task_layout *task, GError **error)
     return true;
 }
 
+static void use_maps(struct kernel *kernel)
+{
+    bpf_map__set_max_entries(runtime_object_use_map(kernel->object, "ring"), kernel->needs.ring_size);
+    if (kernel->needs.table_size) {
+        struct bpf_map *tables = runtime_object_use_map(kernel->object, "tables");
+        bpf_map__set_value_size(tables, kernel->needs.table_size);
+        bpf_map__set_max_entries(tables, 2 * kernel->settings.cpus);
+    }
+    if (kernel->needs.matches)
+        runtime_object_use_map(kernel->object, "match_scratch");
+    if (needs_target_set(kernel))
+        runtime_object_use_map(kernel->object, "targets");
+}
+
 static bool load_object(struct kernel *kernel, GError **error)
 {
     const struct kernel_options *options = &kernel->options;
+    kernel->needs = find_needs(kernel->layout, options->ring_bytes);
     struct stat namespace;
     kernel->settings = (struct settings){
         .longest_text = longest_text(kernel->program),
         .cpus = kernel->layout->slot_count / SLOTS_PER_CPU,
         .slot_size = kernel->layout->slot_size,
         .output_room = kernel->layout->output_room,
+        .ring_size = kernel->needs.ring_size,
+        .wake_mark = kernel->needs.wake_mark,
+        .table_room = kernel->needs.table_room,
+        .key_mask = kernel->needs.key_mask,
         .own_pid = getpid(),
         .in_pid_namespace = stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE,
         .target_only = options->target_only,
@@ -112,14 +67,9 @@ static bool load_object(struct kernel *kernel, GError **error)
     };
     if (!find_task_layout(&kernel->settings.task, error) || !(kernel->object = runtime_object_open(error)))
         return false;
-    struct traffic traffic = survey(kernel->program);
-    size_ring_and_tables(kernel, traffic);
-    if (traffic.matches)
-        runtime_object_use_map(kernel->object, "match_scratch");
-    if (needs_target_set(kernel))
-        runtime_object_use_map(kernel->object, "targets");
+    use_maps(kernel);
     if (kernel->program->kernel_flags & USES_STACKS) {
-        struct capture_options capture = {.user_stacks = traffic.takes_user_stacks,
+        struct capture_options capture = {.user_stacks = kernel->needs.takes_user_stacks,
                                           .target = options->target,
                                           .program = options->program,
                                           .target_only = options->target_only,
@@ -191,9 +141,9 @@ bool create_maps(struct kernel *kernel, GError **error)
         !map_into_memory(&kernel->ring, kernel->ring_map, page + kernel->settings.ring_size + PACKET_CAPACITY, page,
                          false, error))
         return false;
-    return !kernel->table_size ||
+    return !kernel->needs.table_size ||
            map_into_memory(&kernel->tables, bpf_map__fd(runtime_object_use_map(kernel->object, "tables")),
-                           (size_t)kernel->table_size * 2 * kernel->settings.cpus, 0, true, error);
+                           (size_t)kernel->needs.table_size * 2 * kernel->settings.cpus, 0, true, error);
 }
 
 void destroy_maps(struct kernel *kernel)

@@ -4,6 +4,7 @@
 #include "lang/bpf/layout.h"
 #include "runtime/bpf/settings.h"
 #include "runtime/kernel/kernel.h"
+#include "runtime/kernel/needs.h"
 #include "runtime/kernel/object.h"
 
 /* A map, as this process sees it. */
@@ -21,14 +22,14 @@ struct kernel {
     struct runtime_object *object;
     struct capture *capture;
 
+    struct needs needs;
     struct settings settings;
     volatile struct control *control;
     int memory_map, ring_map;
     struct mapping memory, tables, targets, ring_position, ring;
-    uint32_t table_size; /* 0 if nothing is added to */
-    int *arrays;         /* for each global: its map, or -1 */
-    int *programs;       /* for each handler, or -1 */
-    GPtrArray *codes;    /* likewise, its struct code, or NULL */
+    int *arrays;      /* for each global: its map, or -1 */
+    int *programs;    /* for each handler, or -1 */
+    GPtrArray *codes; /* likewise, its struct code, or NULL */
     int fork_link, wake_descriptor;
 
     GByteArray *early_additions; /* from the ring, for an epoch that has not ended yet */

@@ -1,0 +1,74 @@
+#include "runtime/kernel/needs.h"
+
+#include "lang/ir/query.h"
+#include "runtime/bpf/table.h"
+
+#include <bpf/libbpf.h>
+
+enum {
+    RING_PER_CPU = 128 * KB,
+    RING_FOR_ADDITIONS = 8 * MB, /* when keys may come at the rate of any event */
+    RING_FOR_RECORDS = 32 * MB,
+    LEAST_RING = 256 * KB,
+    LARGEST_RING = 1024 * MB,
+    LARGEST_WAKE_MARK = MB,
+    ALL_TABLES = 4 * MB,
+};
+
+struct traffic {
+    bool adds, adds_at_any_rate, sends;
+};
+
+struct layout *layout_for_this_machine(const struct ir_program *program, GError **error)
+{
+    int cpus = libbpf_num_possible_cpus();
+    if (cpus > 0)
+        return layout_create(program, cpus, error);
+    fail(error, "cannot count the CPUs; is /sys mounted?");
+    return NULL;
+}
+
+static void survey(const struct ir_handler *handler, struct traffic *traffic, struct needs *needs)
+{
+    g_autoptr(GPtrArray) functions = ir_with_callees(handler->function);
+    FOR_EACH (struct ir_function *, function, functions) {
+        FOR_EACH_INSTRUCTION (instruction, function) {
+            bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
+            traffic->adds |= adds;
+            traffic->adds_at_any_rate |= adds && handler->hook != HOOK_PERF_EVENT;
+            traffic->sends |= instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
+            needs->matches |= ir_is_primitive(instruction, PRIMITIVE_match);
+            needs->takes_user_stacks |=
+                ir_has_flag(instruction, USES_STACKS) && !strstr(instruction->primitive->name, "kernel");
+        }
+    }
+}
+
+static uint32_t power_of_two_from(uint64_t least)
+{
+    return 1U << g_bit_storage(least - 1);
+}
+
+struct needs find_needs(const struct layout *layout, size_t ring_bytes)
+{
+    struct needs needs = {0};
+    struct traffic traffic = {0};
+    FOR_EACH (struct ir_handler *, handler, layout->program->handlers)
+        if (hook_is_kernel(handler->hook))
+            survey(handler, &traffic, &needs);
+
+    size_t cpus = layout->slot_count / SLOTS_PER_CPU;
+    size_t wanted = traffic.sends ? RING_FOR_RECORDS : traffic.adds_at_any_rate ? RING_FOR_ADDITIONS : 0;
+    wanted = ring_bytes ? ring_bytes : MAX(wanted, cpus * RING_PER_CPU);
+    needs.ring_size = power_of_two_from(CLAMP(wanted, LEAST_RING, LARGEST_RING));
+    needs.wake_mark = MIN(needs.ring_size / 8, LARGEST_WAKE_MARK);
+    if (!traffic.adds)
+        return needs;
+
+    needs.key_mask = power_of_two_from(layout->longest_key / sizeof(uint64_t) + 1) - 1;
+    size_t overhead = sizeof(struct table) + ENTRY_KEY_AT + TEXT_SLACK + needs.key_mask * sizeof(uint64_t);
+    size_t size = traffic.adds_at_any_rate ? MIN(ALL_TABLES / 2 / cpus, TABLE_MAX_SIZE) : 0;
+    needs.table_size = power_of_two_from(MAX(size, 3 * overhead));
+    needs.table_room = needs.table_size - overhead;
+    return needs;
+}

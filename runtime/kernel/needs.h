@@ -1,0 +1,20 @@
+/* What a program needs of the runtime's maps. Each costs time to create, so none is larger than the work calls for. */
+#pragma once
+
+#include "lang/bpf/layout.h"
+
+enum {
+    KB = 1 << 10,
+    MB = 1 << 20,
+};
+
+struct needs {
+    bool matches, takes_user_stacks;
+    uint32_t ring_size, wake_mark;
+    uint32_t table_size; /* 0 if the kernel adds to nothing */
+    uint32_t table_room, key_mask;
+};
+
+struct layout *layout_for_this_machine(const struct ir_program *program, GError **error);
+/* `ring_bytes` is what the user asked for, or 0. */
+struct needs find_needs(const struct layout *layout, size_t ring_bytes);
