@@ -1,5 +1,7 @@
 #include "runtime/cli/repl/store.h"
 
+#include "lang/ir/query.h"
+
 #include "lang/bpf/abi.h"
 #include "runtime/vm/primitive.h"
 
@@ -242,30 +244,13 @@ void store_save(struct store *store, const struct ir_global *global, struct vm *
     g_ptr_array_add(store->globals, stored);
 }
 
-static bool function_writes(const struct ir_function *function, const struct ir_global *global)
-{
-    FOR_EACH (const struct ir_block *, block, function->blocks)
-        FOR_EACH (const struct ir_instruction *, instruction, block->instructions) {
-            enum ir_opcode opcode = instruction->opcode;
-            bool is_write = opcode == IR_STORE || opcode == IR_ADD || opcode == IR_SAMPLE || opcode == IR_DELETE;
-            if (is_write && instruction->global == global)
-                return true;
-        }
-    return false;
-}
-
-static bool any_writes(const GPtrArray *functions, const struct ir_global *global)
-{
-    FOR_EACH (const struct ir_function *, function, functions)
-        if (function_writes(function, global))
-            return true;
-    return false;
-}
-
 bool program_writes(const struct ir_program *program, const struct ir_global *global)
 {
-    FOR_EACH (const struct ir_handler *, handler, program->handlers)
-        if (function_writes(handler->function, global) || any_writes(handler->callees, global))
-            return true;
-    return any_writes(program->functions, global);
+    g_autoptr(GPtrArray) functions = ir_user_functions(program);
+    g_ptr_array_extend_and_steal(functions, ir_kernel_functions(program));
+    FOR_EACH (const struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_writes_global(instruction) && instruction->global == global)
+                return true;
+    return false;
 }
