@@ -17,7 +17,7 @@ probe end { foreach (name+ in calls) printf("%s %d %d, ", name, calls[name], ret
 
 run -c "$WORK/user_returns" -e "$count_all"
 is "recursion, switches, tail calls and longjmp" "$out$err" \
-    $'survived\nchooses 6 6, deep 100 100, empty 1 1, jumps 6 3, last 1 1, main 1 1, tail 1 1, '
+    $'survived\nchooses 6 6, deep 100 100, empty 1 1, jumps 6 3, last 1 1, main 1 1, tail 1 1, whence 1 1, '
 
 run -c "$WORK/user_returns" -e '
 global right

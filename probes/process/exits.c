@@ -65,7 +65,7 @@ static struct reader code_of(const struct binary *binary, struct range range)
     return reader_part(&code, range.end - range.start);
 }
 
-/* Only then can a jump be a tail call. */
+/* Whether the stack pointer is at the return address. Only then can a jump be a tail call. */
 static bool is_frame_gone(struct binary *binary, uint64_t address)
 {
     unsigned base;
@@ -138,6 +138,8 @@ static void walk_part(struct walk *walk, struct range part)
                  (is_jump && !is_switch(each, sum) && is_frame_gone(walk->binary, each->address)))
             add_exit(walk, each);
         walk->exits.has_calls |= each->id == X86_INS_CALL;
+        walk->exits.reads_return_address |=
+            g_str_has_prefix(each->op_str, "(%rsp)") && is_frame_gone(walk->binary, each->address);
         track_sum(each, sum);
     }
     walk->exits.is_complete &= !reader_left(&code) && can_end_code(previous);

@@ -7,7 +7,8 @@
 struct exits {
     GArray *addresses; /* of its return instructions and tail calls, as uint64_t; in the binary's arena */
     bool has_calls, has_tail_calls;
-    bool is_complete; /* every instruction was understood, so there is no other way out */
+    bool reads_return_address; /* as far as can be told: before it has a frame */
+    bool is_complete;          /* every instruction was understood, so there is no other way out */
 };
 
 struct exits exits_find(struct disassembler *disassembler, struct binary *binary, uint64_t entry);

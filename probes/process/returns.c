@@ -13,19 +13,12 @@ bool is_go(const struct binary *binary)
     return elf_file_section(binary->file, ".go.buildinfo") || elf_file_section(binary->file, ".gopclntab");
 }
 
-static bool has_sign_of_unwinding(struct binary *binary, uint32_t table)
+static bool has_symbol(struct binary *binary, uint32_t table, const char *const *names)
 {
-    static const char *const signs[] = {
-        "__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "jump_fcontext", "swapcontext",
-        "setcontext",           NULL,
-    };
     struct elf_symbols symbols = elf_file_symbols(binary->file, table);
     for (size_t i = 0; i < symbols.count; i++) {
         struct elf_symbol symbol;
-        /* Every static C program holds the unwinder, but only those that need it import it. */
-        if (elf_symbols_get(&symbols, i, &symbol) &&
-            (g_strv_contains(signs, symbol.name) ||
-             (symbol.section == SHN_UNDEF && g_str_equal(symbol.name, "_Unwind_Resume"))))
+        if (elf_symbols_get(&symbols, i, &symbol) && g_strv_contains(names, symbol.name))
             return true;
     }
     return false;
@@ -34,7 +27,12 @@ static bool has_sign_of_unwinding(struct binary *binary, uint32_t table)
 /* Whether its code throws exceptions or moves between stacks. */
 static bool leaves_frames(struct binary *binary)
 {
-    return is_go(binary) || has_sign_of_unwinding(binary, SHT_DYNSYM) || has_sign_of_unwinding(binary, SHT_SYMTAB);
+    static const char *const signs[] = {
+        "_Unwind_Resume", /* every static C program holds this one, so only importing it counts */
+        "__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "jump_fcontext", "swapcontext",
+        "setcontext",           NULL,
+    };
+    return is_go(binary) || has_symbol(binary, SHT_DYNSYM, signs) || has_symbol(binary, SHT_SYMTAB, signs + 1);
 }
 
 /* These return twice, look at who called them, or run the program's own code. */
@@ -56,8 +54,13 @@ bool returns_init(struct returns *returns, const struct subject *subject, GError
     struct binary *binary = subject->binary, *program = subject->program;
     *returns = (struct returns){.subject = subject, .disassembler = disassembler_create(false, error)};
     returns->is_c_library = !binary_is_program(binary) && binary_symbol_named(binary, "gnu_get_libc_version");
-    returns->may_use_trampoline =
-        returns->is_c_library || !(leaves_frames(binary) || (program && program != binary && leaves_frames(program)));
+    /* Only the cancelling of a thread unwinds through glibc, apart from its delicate functions. */
+    if (returns->is_c_library)
+        returns->may_use_trampoline =
+            !program || !has_symbol(program, SHT_DYNSYM, (const char *[]){"pthread_cancel", NULL});
+    else
+        returns->may_use_trampoline =
+            !leaves_frames(binary) && !(program && program != binary && leaves_frames(program));
     return returns->disassembler != NULL;
 }
 
@@ -91,7 +94,9 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
 {
     struct probes *probes = returns->subject->probes;
     struct exits exits = exits_find(returns->disassembler, start->binary, start->address);
-    bool is_safe = returns->may_use_trampoline && !is_delicate(start->name);
+    bool is_allocator = returns->is_c_library && (strstr(start->name, "alloc") || strstr(start->name, "memalign"));
+    bool is_safe =
+        is_allocator || (returns->may_use_trampoline && !is_delicate(start->name) && !exits.reads_return_address);
     if (!exits.is_complete && !is_safe) {
         fail(error,
              "cannot probe the return of '%s' safely: not all its ways out can be found, and changing its "
@@ -107,7 +112,7 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
     site->entry = entry;
     site->result = convention_result(start);
     bool starts_with_loop = entry->address_count > 1; /* each round would add a trampoline */
-    bool is_shallow = !exits.has_calls || returns->is_c_library;
+    bool is_shallow = !exits.has_calls || is_allocator;
     site->uses_trampoline =
         is_safe && (!exits.is_complete || ((exits.has_tail_calls || is_shallow) && !starts_with_loop));
     if (site->uses_trampoline) {

@@ -25,6 +25,11 @@ CALLED int tail(int value)
     return last(value * 2);
 }
 
+CALLED void *whence(void)
+{
+    return __builtin_return_address(0);
+}
+
 CALLED void empty(void)
 {
 }
@@ -92,6 +97,6 @@ int main(void)
 #ifdef COROUTINES
     switch_stacks();
 #endif
-    puts("survived");
+    puts((unsigned long)whence() - (unsigned long)main < 4096 ? "survived" : "saw a trampoline");
     return 0;
 }
