@@ -62,7 +62,10 @@ ACCEPTED = {
     "3,900 operators": (begin("x = 1; println(0" + " + x" * 3900 + ")"), "3900"),
     "3,900 joined strings": (begin('s = "a"; println(strlen(s' + " . s" * 3899 + "))"), "3900"),
     "3,900 conditions": (begin("x = 1; println(x" + " && x" * 3900 + ")"), "1"),
-    "3,900 else-ifs": (begin("x = 3899\n" + "".join(f"if (x == {i}) println({i}) else " for i in range(3900)) + ";"), "3899"),
+    "3,900 else-ifs": (
+        begin("x = 3899\n" + "".join(f"if (x == {i}) println({i}) else " for i in range(3900)) + ";"),
+        "3899",
+    ),
     "5,000 functions that call each other": (
         "function f0() { return 0 }\n"
         + "".join(f"function f{i + 1}() {{ return f{i}() + 1 }}\n" for i in range(5000))
@@ -75,8 +78,11 @@ ACCEPTED = {
         + "probe begin(1) { println(total) exit() }",
         "5000",
     ),
-    "5,000 locals": (begin("v0 = 0\n" + "".join(f"v{i + 1} = v{i} + 1\n" for i in range(5000)) + "println(v5000)"), "5000"),
-    "CRLF": ('#!/usr/bin/env stap\r\n@define a %( "x" %)\r\nprobe begin {\r\n println(@a) // c\r\n exit()\r\n}\r\n', "x"),
+    "5,000 locals": (
+        begin("v0 = 0\n" + "".join(f"v{i + 1} = v{i} + 1\n" for i in range(5000)) + "println(v5000)"),
+        "5000",
+    ),
+    "CRLF": ('#!/bin/stap\r\n@define a %( "x" %)\r\nprobe begin {\r\n println(@a) // c\r\n exit()\r\n}\r\n', "x"),
     "a byte order mark": ("\ufeff#!/usr/bin/env stap\n" + begin("println(1)"), "1"),
     "accents, and no final newline": ("/* é */ " + begin('println("é")') + " # é", "é"),
 }

@@ -26,7 +26,8 @@ refuses 'probe begin { x = 1.5 }' '1.5 is not an integer'
 refuses 'probe begin { x = 18446744073709551616 }' 'is not a 64-bit integer'
 refuses 'probe begin { x = 08 }' 'is not a 64-bit integer'
 refuses 'probe begin { /* open' ':1:15: error: this comment is never closed'
-refuses $'probe begin { if (1) {\nprobe end { }' ":2:1: error: expected a statement.*:1:22: note: this '\\{' is still open"
+refuses $'probe begin { if (1) {\nprobe end { }' \
+    ":2:1: error: expected a statement.*:1:22: note: this '\\{' is still open"
 refuses $'probe begin {\n x = (1\n y = *\n}\nfunction f(a b) { }' ':3:2: error.*:5:14: error'
 refuses 'function f:int() { } probe begin { }' "the types are 'long' and 'string'"
 refuses '' 'the script has no probe'
@@ -40,7 +41,8 @@ run "$WORK/marked.stp"
 like 'a byte order mark takes no column' "$err" $':1:15: error.*\\| probe begin \\{ f\\(\\) \\}\n +\\| {15}\\^\n?'
 
 # The preprocessor.
-refuses '@define a(x) %( @x %) probe begin { println(@a(1, 2)) }' "takes 1 argument, but is given 2.*note: it is defined here"
+refuses '@define a(x) %( @x %) probe begin { println(@a(1, 2)) }' \
+    "takes 1 argument, but is given 2.*note: it is defined here"
 refuses '@define a %( 1 %) @define a %( 2 %)' "'@a' is already defined"
 refuses '%( 1 == "a" %? %)' 'compares two numbers or two strings'
 refuses 'probe begin { %( 1 == 1 %? println(1) }' "'%\\(' is never closed"

@@ -61,7 +61,7 @@ static struct term *check_name(struct checker *checker, const struct node *node)
         return check_place(checker, node, USE_READ);
     size_t number = g_ascii_strtoull(node->text + strlen("__operand"), NULL, 10);
     const struct scope *scope = checker->scope;
-    if (!scope->operands && scope->entry_of_it)
+    if (scope->operand_count == 0 && scope->entry_of_it)
         scope = scope->entry_of_it;
     struct term *operand = number < scope->operand_count ? scope->operands[number] : NULL;
     if (operand && (scope == checker->scope || operand->kind == TERM_NUMBER))

@@ -134,7 +134,9 @@ private: PRIVATE { parser->is_private = true; }
 globals: global | globals ',' global
 
 global
-    : name wraps size { parser_add_global(parser, (struct global_declaration){$1->text, @1, @$, .wraps = $2, .size = $3}); }
+    : name wraps size {
+        parser_add_global(parser, (struct global_declaration){$1->text, @1, @$, .wraps = $2, .size = $3});
+    }
     | name '=' literal { parser_add_global(parser, (struct global_declaration){$1->text, @1, @$, .initial = $3}); }
 
 wraps: %empty { $$ = false; } | '%' { $$ = true; }
