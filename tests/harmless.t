@@ -1,6 +1,6 @@
 #!/bin/bash
 # Whatever happens to stacktap or to its output, the target goes on, and nothing is left in the kernel.
-# shellcheck source=tests/lib/tap.sh disable=SC2016
+# shellcheck source=tests/lib/tap.sh disable=SC2016,SC2094
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
 cd "$WORK" || exit

@@ -195,10 +195,10 @@ void session_start(struct session *session)
         }
     }
     session->is_live = true;
-    if (session->plan.options->verbosity)
-        notice("the probes are live");
     start_timers(session);
     target_release(session->plan.target);
+    if (session->plan.options->verbosity)
+        notice("the probes are live");
 }
 
 static void export_one_interval(struct session *session)

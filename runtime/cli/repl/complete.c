@@ -127,11 +127,9 @@ static void offer_variables(struct completion *completion, const struct listed_p
 static void offer_definition(struct completion *completion, const char *typed, const struct definition *definition,
                              bool in_code)
 {
-    if (!in_code)
-        offer(completion, typed, definition->name);
-    else if (definition->kind == DEFINITION_FUNCTION)
+    if (in_code && definition->kind == DEFINITION_FUNCTION)
         offer(completion, typed, arena_printf(completion->arena, "%s(", definition->name));
-    else if (definition->kind == DEFINITION_GLOBAL || definition->kind == DEFINITION_MACRO)
+    else if (!in_code || definition->kind == DEFINITION_GLOBAL || definition->kind == DEFINITION_MACRO)
         offer(completion, typed, definition->name);
 }
 
