@@ -6,6 +6,7 @@
 enum {
     LONGEST_PADDING = 32,
     LONGEST_STUBS = 1024,
+    START_UP_CODE = 256, /* every program has nearly so much without rules */
 };
 
 static GArray *section_rows(struct elf_file *file, const char *name, bool is_debug_frame)
@@ -53,7 +54,7 @@ static bool has_uncovered_code(const struct elf_file *file, const GArray *rows)
         if (row_at(rows, i)->rule.kind == RULE_NONE && size > LONGEST_PADDING)
             uncovered += size;
     }
-    return uncovered > text->header.sh_size / 4;
+    return uncovered > START_UP_CODE && uncovered > text->header.sh_size / 4;
 }
 
 /* Sections that the linker makes up. Not every linker describes them. */
