@@ -39,8 +39,8 @@ int address_space_jitdump(const struct address_space *space);
 struct raw_frame {
     uint64_t address;             /* at run time, in the stack's first sample */
     const struct held_file *file; /* NULL in the kernel and in anonymous memory */
-    uint64_t offset;              /* of `address` in the file: a file offset, not an ELF address */
-    bool is_return;               /* a return address: look up the byte before it */
+    uint64_t offset : 63;         /* of `address` in the file: a file offset, not an ELF address */
+    bool is_return : 1;           /* a return address: look up the byte before it */
 };
 
 struct raw_stack {
