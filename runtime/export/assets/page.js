@@ -59,7 +59,9 @@ function changeColour(change) {
 function nodeColour(node) {
   if (state.matches) return state.matches[node.id] ? "#f27ad6" : "#d9dce2";
   const [after, before] = node.weights;
-  return isDifference ? changeColour((after - before) / Math.max(1, after, before)) : functionColour(functionOf(node));
+  if (!isDifference) return functionColour(functionOf(node));
+  // A change in a box of under 1% of the whole is mostly noise, and is drawn paler.
+  return changeColour((after - before) / Math.max(1, after, before, totals[0] / 100));
 }
 
 const graph = new Graph(byId("graph"), byId("canvas"), {name: node => functionOf(node).name, colour: nodeColour});
@@ -184,7 +186,7 @@ function press(event) {
 function fillHeader() {
   document.title = byId("title").textContent = profile.title;
   const start = `${new Date(profile.startMs).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-  byId("facts").textContent = [`${profile.array}: ${grouped(paths.count)} stacks`, profile.host, `Linux ${profile.kernel}`,
+  byId("facts").textContent = [`${grouped(paths.count)} distinct stacks`, profile.host, `Linux ${profile.kernel}`,
     `${start} for ${(profile.durationMs / 1000).toFixed(1)} s`, ...profile.labels].join(" · ");
   byId("total").textContent = (isDifference ? `${amount(totals[1])} → ` : "") + withUnit(totals[0]);
   byId("total").title = `${totals[0]} ${profile.unit}`;

@@ -39,7 +39,6 @@ static void write_run(FILE *out, const struct paths *paths)
     g_autofree char *title = profile_title(profile);
     g_auto(GStrv) losses = paths_losses(paths);
     write_text_field(out, "title", title);
-    write_text_field(out, "array", profile->array);
     write_text_field(out, "unit", profile->unit);
     write_text_field(out, "host", run->host);
     write_text_field(out, "kernel", run->kernel);

@@ -94,7 +94,9 @@ static unsigned box_colour(const struct picture *picture, const struct box *box)
     if (!picture->paths->profiles[BEFORE])
         return kind_colour(box->function->kind, (g_str_hash(box->function->name) * 2654435761U >> 24) / 255.0);
     double after = (double)box->weights[AFTER], before = (double)box->weights[BEFORE];
-    return change_colour((after - before) / fmax(1, fmax(after, before)));
+    /* A change in a box of under 1% of the whole is mostly noise, and is drawn paler. */
+    double least = fmax(1, (double)picture->paths->profiles[AFTER]->total / 100);
+    return change_colour((after - before) / fmax(least, fmax(after, before)));
 }
 
 G_GNUC_PRINTF(2, 3) static void markup(FILE *out, const char *format, ...)
