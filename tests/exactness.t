@@ -16,7 +16,7 @@ counts() { tail -n 1 <<<"$err"; }
 trace "$calls" 'global samples, counts, sampled, counted, skew
     function gather() {
         foreach (k in samples) sampled += @count(samples[k])
-        foreach (k in counts) counted += counts[k]
+        foreach ([name, k] in counts) counted += counts[name, k]
         skew += sampled != counted
         delete samples; delete counts
     }

@@ -6,8 +6,7 @@ typedef long reader(void *to, __u32 size, const void *from);
 static __always_inline long read_number(reader *read, struct hit *hit, __u64 address, __u64 size)
 {
     __u64 value = 0;
-    if (hit && read(&value, masked(size - 1, sizeof value - 1) + 1,
-                    (const void *)address)) /* NOLINT(performance-no-int-to-ptr) */
+    if (hit && read(&value, masked(size - 1, sizeof value - 1) + 1, pointer(address)))
         return hit_fail(hit, address);
     return (long)value;
 }
@@ -17,10 +16,8 @@ static __always_inline long read_text(reader *read, struct hit *hit, struct text
 {
     if (!hit || !result)
         return 0;
-    __u64 longest = settings.longest_text, last = limit <= longest ? limit : longest + 1;
-    asm volatile("" : "+r"(last));
-    long size = last <= TEXT_CAPACITY ? read(result->bytes, last + 1, (const void *)address)
-                                      : 0; /* NOLINT(performance-no-int-to-ptr) */
+    __u64 longest = settings.longest_text;
+    long size = read(result->bytes, at_most(limit, longest + 1) + 1, pointer(address));
     result->length = size > 0 ? size - 1 : 0;
     if (size < 0)
         return hit_fail(hit, address);

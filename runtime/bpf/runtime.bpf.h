@@ -31,6 +31,18 @@ static __always_inline __u64 masked(__u64 value, __u64 mask)
     return value & mask;
 }
 
+/* Likewise, for a bound that is not a power of two. */
+static __always_inline __u64 at_most(__u64 value, __u64 limit)
+{
+    asm volatile("if %0 <= %1 goto +1; %0 = %1" : "+r"(value) : "r"(limit));
+    return value;
+}
+
+static __always_inline const void *pointer(__u64 address)
+{
+    return (const void *)address; /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* Makes a MAY_FAIL primitive throw. */
 static __always_inline long hit_fail(struct hit *hit, __u64 address)
 {

@@ -17,7 +17,7 @@ struct settings {
     __u32 table_room; /* the last offset at which an entry may start */
     __u32 key_mask;   /* covers the number of words in any addition's key */
     __u32 own_pid;
-    __u32 in_pid_namespace, target_only, time_handlers, suppress_errors;
+    __u32 in_pid_namespace, follows_target, target_only, time_handlers, suppress_errors;
     __u64 target;
     struct task_layout task;
 };

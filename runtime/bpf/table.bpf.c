@@ -54,11 +54,7 @@ VERIFIED_ONCE long add_through_ring(struct slot *slot, const struct packet *key,
 
     /* In pieces, since the verifier allows a text's worth past any place in a packet. */
     for (__u64 done = 0; done < settings.key_mask * sizeof(__u64) && done < size; done += TEXT_CAPACITY) {
-        __u64 piece = size - done < TEXT_CAPACITY ? size - done : TEXT_CAPACITY;
-        asm volatile("" : "+r"(piece));
-        if (piece > TEXT_CAPACITY)
-            break;
-
+        __u64 piece = at_most(size - done, TEXT_CAPACITY);
         bpf_probe_read_kernel(packet_end(&slot->output), piece, (const char *)&key->words[1] + done);
         slot->output.length += piece;
     }
@@ -68,8 +64,9 @@ VERIFIED_ONCE long add_through_ring(struct slot *slot, const struct packet *key,
 /* NULL if it would not fit. The table has spare bytes at its end for the verifier's bound on a key. */
 static __always_inline struct table_entry *entry_at(struct table *table, __u64 offset)
 {
-    offset = masked(offset, TABLE_MAX_SIZE - 8);
-    return offset <= settings.table_room ? (struct table_entry *)((char *)table->entries + offset) : NULL;
+    if (offset > settings.table_room)
+        return NULL;
+    return (struct table_entry *)((char *)table->entries + at_most(offset, settings.table_room));
 }
 
 static __always_inline struct table_entry *find_entry(struct table *table, __u32 indexed, const struct packet *key)
@@ -86,7 +83,7 @@ static __always_inline struct table_entry *new_entry(struct table *table, __u64 
                                                      const struct packet *key)
 {
     __u64 used = table->used, size = ENTRY_KEY_AT + key->length;
-    struct table_entry *entry = used <= settings.table_room ? entry_at(table, used) : NULL;
+    struct table_entry *entry = entry_at(table, used);
     if (!entry)
         return NULL;
     *entry = (struct table_entry){key->length, way};

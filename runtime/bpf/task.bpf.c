@@ -20,7 +20,7 @@ struct {
 static __always_inline __u64 peek(__u64 address, __u32 size)
 {
     __u64 value = 0;
-    bpf_probe_read_kernel(&value, size, (const void *)address); /* NOLINT(performance-no-int-to-ptr) */
+    bpf_probe_read_kernel(&value, size, pointer(address));
     return value;
 }
 
@@ -134,7 +134,7 @@ VERIFIED_ONCE long kernel_target(void)
 
 static __always_inline __u64 *target_word(__u64 pid)
 {
-    struct pid_set *set = bpf_map_lookup_elem(&targets, &(__u32){0});
+    struct pid_set *set = settings.follows_target ? bpf_map_lookup_elem(&targets, &(__u32){0}) : NULL;
     return set && pid < PID_LIMIT ? &set->words[masked(pid / 64, PID_LIMIT / 64 - 1)] : NULL;
 }
 

@@ -159,21 +159,29 @@ static bool attach(struct kernel *kernel, const struct ir_handler *handler, GErr
                          kernel->options.target, error);
 }
 
+/* Handlers of one event run in script order. Of the uprobes at one address, the kernel runs the latest first. */
+static bool attach_all(struct kernel *kernel, GError **error)
+{
+    const GPtrArray *handlers = kernel->program->handlers;
+    FOR_EACH (struct ir_handler *, handler, handlers)
+        if (hook_is_kernel(handler->hook) && handler->hook < HOOK_UPROBE && !attach(kernel, handler, error))
+            return false;
+    for (enum hook hook = HOOK_URETPROBE; hook >= HOOK_UPROBE; hook--) {
+        for (unsigned i = handlers->len; i-- > 0;) {
+            const struct ir_handler *handler = handlers->pdata[i];
+            if (handler->hook == hook && !attach(kernel, handler, error))
+                return false;
+        }
+    }
+    return true;
+}
+
 bool kernel_start(struct kernel *kernel, GError **error)
 {
     kernel->is_started = true;
-    if (!start_following(kernel, error) || (kernel->capture && !capture_wait_ready(kernel->capture, error)))
+    if (!start_following(kernel, error) || (kernel->capture && !capture_wait_ready(kernel->capture, error)) ||
+        !attach_all(kernel, error))
         return false;
-    /* Handlers of one event run in script order. The kernel runs the uprobe that was attached last, first. */
-    const GPtrArray *handlers = kernel->program->handlers;
-    FOR_EACH (struct ir_handler *, handler, handlers)
-        if (hook_is_kernel(handler->hook) && handler->hook != HOOK_UPROBE && !attach(kernel, handler, error))
-            return false;
-    for (unsigned i = handlers->len; i-- > 0;) {
-        const struct ir_handler *handler = handlers->pdata[i];
-        if (handler->hook == HOOK_UPROBE && !attach(kernel, handler, error))
-            return false;
-    }
     follow_realtime(kernel);
     kernel->control->live = true;
     return true;

@@ -69,10 +69,11 @@ static void refer_to_function(struct linker *linker, unsigned at, unsigned index
     instruction->imm = (int)linker->placed[index] - (int)at - 1;
 }
 
+/* A map that was not created becomes NULL: the settings keep the program, and so the verifier, away from its uses. */
 static void refer_to_map(struct bpf_insn *instruction, int map)
 {
-    instruction->src_reg = BPF_PSEUDO_MAP_FD;
-    instruction->imm = map;
+    instruction->src_reg = map < 0 ? 0 : BPF_PSEUDO_MAP_FD;
+    instruction->imm = MAX(map, 0);
 }
 
 static void refer_to_data(struct bpf_insn *instruction, int map, uint64_t offset)

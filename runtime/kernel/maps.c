@@ -40,7 +40,7 @@ static void use_maps(struct kernel *kernel)
     }
     if (kernel->needs.matches)
         runtime_object_use_map(kernel->object, "match_scratch");
-    if (needs_target_set(kernel))
+    if (kernel->settings.follows_target)
         runtime_object_use_map(kernel->object, "targets");
 }
 
@@ -60,6 +60,7 @@ static bool load_object(struct kernel *kernel, GError **error)
         .key_mask = kernel->needs.key_mask,
         .own_pid = getpid(),
         .in_pid_namespace = stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE,
+        .follows_target = options->target && (options->target_only || (kernel->program->kernel_flags & USES_TARGETS)),
         .target_only = options->target_only,
         .time_handlers = options->time_handlers,
         .suppress_errors = options->suppress_errors,

@@ -46,7 +46,6 @@ bool map_into_memory(struct mapping *mapping, int map, size_t size, size_t offse
 struct slot *slot_at(const struct kernel *kernel, unsigned index);
 
 /* targets.c */
-bool needs_target_set(const struct kernel *kernel);
 /* Learns stacktap's pid namespace, and starts to follow the target's descendants. */
 bool start_following(struct kernel *kernel, GError **error);
 bool is_in_target_set(struct vm_kernel *globals, int64_t pid);

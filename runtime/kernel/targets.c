@@ -4,11 +4,6 @@
 
 #include <unistd.h>
 
-bool needs_target_set(const struct kernel *kernel)
-{
-    return kernel->options.target_only || (kernel->program->kernel_flags & USES_TARGETS);
-}
-
 static __u64 *word_of(const struct kernel *kernel, int64_t pid)
 {
     return &((struct pid_set *)kernel->targets.start)->words[pid / 64];
@@ -50,7 +45,7 @@ bool start_following(struct kernel *kernel, GError **error)
 {
     if (kernel->settings.in_pid_namespace && !learn_pid_namespace(kernel, error))
         return false;
-    if (!needs_target_set(kernel) || !kernel->options.target)
+    if (!kernel->settings.follows_target)
         return true;
     int map = bpf_map__fd(runtime_object_use_map(kernel->object, "targets"));
     if (!map_into_memory(&kernel->targets, map, sizeof(struct pid_set), 0, true, error))
