@@ -49,6 +49,9 @@ like "overloads, base classes, references and namespaces" "$out" '0:0:30 2:2:30 
 run -p2 -e "probe process(\"$WORK/exceptions\").function(\"forward\").return { println(\$return) }"
 like "a result that only a trampoline could give is refused" "$err" 'cannot be had safely'
 
+run -c "$WORK/exceptions" -e 'probe process.function("forward").return { println(returnval()) }'
+like "and returnval() does not make one up" "$err" 'cannot be had safely'
+
 strip -g "$WORK/exceptions"
 run -l "process(\"$WORK/exceptions\").function(\"add\")"
 like "C++ names work from symbols alone" "$out" 'function\("shop::Cart::add"\)'

@@ -8,6 +8,13 @@ enum {
     GOROUTINE_REGISTER = 14,
 };
 
+/* The low bits of USER_SITE_CALLEE, which the library reads. */
+enum {
+    RETURN_IS_AHEAD = 1, /* the function's frame is still on the stack */
+    RETURN_HAS_NO_RESULT = 2,
+    RETURN_FLAGS_END = 4,
+};
+
 bool is_go(const struct binary *binary)
 {
     return elf_file_section(binary->file, ".go.buildinfo") || elf_file_section(binary->file, ".gopclntab");
@@ -49,13 +56,20 @@ static bool is_delicate(const char *name)
     return false;
 }
 
+/* These neither throw nor call back, even in an allocator that is written in C++. */
+static bool is_allocator_name(const char *name)
+{
+    static const char *const names[] = {"malloc",   "calloc",         "realloc", "aligned_alloc",
+                                        "memalign", "posix_memalign", NULL};
+    return g_strv_contains(names, g_str_has_prefix(name, "__libc_") ? name + strlen("__libc_") : name);
+}
+
 bool returns_init(struct returns *returns, const struct subject *subject, GError **error)
 {
     struct binary *binary = subject->binary, *program = subject->program;
     *returns = (struct returns){.subject = subject, .disassembler = disassembler_create(false, error)};
-    returns->is_c_library = !binary_is_program(binary) && binary_symbol_named(binary, "gnu_get_libc_version");
     /* Only the cancelling of a thread unwinds through glibc, apart from its delicate functions. */
-    if (returns->is_c_library)
+    if (!binary_is_program(binary) && binary_symbol_named(binary, "gnu_get_libc_version"))
         returns->may_use_trampoline =
             !program || !has_symbol(program, SHT_DYNSYM, (const char *[]){"pthread_cancel", NULL});
     else
@@ -69,11 +83,11 @@ void returns_deinit(struct returns *returns)
     g_clear_pointer(&returns->disassembler, disassembler_destroy);
 }
 
-static void name_frames(struct probes *probes, struct user_site *site, struct user_site *entry)
+static void name_frames(struct probes *probes, struct user_site *site, struct user_site *entry, int64_t flags)
 {
     static const char key;
     int64_t *functions = probes_state(probes, &key, sizeof *functions);
-    entry->site.numbers[USER_SITE_CALLEE] = 2 * ++*functions + !site->uses_trampoline;
+    entry->site.numbers[USER_SITE_CALLEE] = ++*functions * RETURN_FLAGS_END + flags;
     site->site.numbers[USER_SITE_CALLEE] = entry->site.numbers[USER_SITE_CALLEE];
 
     if (is_go(site->binary)) {
@@ -94,7 +108,7 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
 {
     struct probes *probes = returns->subject->probes;
     struct exits exits = exits_find(returns->disassembler, start->binary, start->address);
-    bool is_allocator = returns->is_c_library && (strstr(start->name, "alloc") || strstr(start->name, "memalign"));
+    bool is_allocator = is_allocator_name(start->name) && !is_go(start->binary);
     bool is_safe =
         is_allocator || (returns->may_use_trampoline && !is_delicate(start->name) && !exits.reads_return_address);
     if (!exits.is_complete && !is_safe) {
@@ -125,6 +139,7 @@ struct user_site *returns_site(const struct returns *returns, struct user_site *
             site->result.place = place_nowhere("cannot be had safely: the function may leave by a tail call, and "
                                                "its return address must not be changed");
     }
-    name_frames(probes, site, entry);
+    name_frames(probes, site, entry,
+                site->uses_trampoline ? 0 : RETURN_IS_AHEAD | (exits.has_tail_calls ? RETURN_HAS_NO_RESULT : 0));
     return site;
 }

@@ -12,7 +12,7 @@
 struct returns {
     const struct subject *subject;
     struct disassembler *disassembler;
-    bool is_c_library, may_use_trampoline;
+    bool may_use_trampoline;
 };
 
 bool returns_init(struct returns *returns, const struct subject *subject, GError **error);

@@ -17,7 +17,7 @@ struct subject {
 /* Indexes for `__site_number`. */
 enum {
     USER_SITE_ADDRESS = 0,
-    /* Tells apart functions that share a frame, as after a tail call. Odd if the return is still to be made. */
+    /* Tells apart functions that share a frame, as after a tail call. Its low bits are flags. */
     USER_SITE_CALLEE = 1,
 };
 

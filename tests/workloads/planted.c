@@ -105,7 +105,8 @@ static void wake(void)
 
 CALLED void forget(void)
 {
-    KEEP(malloc(1000));
+    void *volatile none = NULL;
+    KEEP(realloc(none, 1000));
 }
 
 CALLED void tidy(void)
