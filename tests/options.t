@@ -95,6 +95,11 @@ like '--doc describes a function' "$out" $'^substr:string ?\\(.*\n    [A-Z]'
 run --doc 'sprint*'
 like 'takes wildcards, and knows the built-ins' "$out" 'sprintf.*sprint_ubacktrace'
 refuses 'these contain it: .*ubacktrace' --doc ubackt
+run --explain -e 'global n probe syscall.read { n[execname()] <<< count } probe timer.profile { system("true") }'
+like '--explain names mechanisms, types, maps and hand-offs' "$out" \
+    'syscall.read, by .*tracepoint.*n\[string\]: aggregate.*Maps.* ring +[1-9].*hands off'
+run --explain -e $'global n\nprobe syscall.read {\n    n = n * 7 + 1234\n}'
+like 'and puts instructions under their lines' "$out" $'<input>:3: n = n \\* 7 \\+ 1234\n[^<]* r[0-9] \\+= 1234\n'
 run -l 'syscall.opena*'
 is '-l lists points' "$out" $'syscall.openat\nsyscall.openat2'
 run -L syscall.openat

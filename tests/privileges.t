@@ -1,5 +1,5 @@
 #!/bin/bash
-# What needs root to test: the command under kernel probes, -t and --explain, and running as someone else.
+# What needs root to test: the command under kernel probes, -t, and running as someone else.
 # shellcheck source=tests/lib/tap.sh disable=SC2016
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
@@ -16,11 +16,6 @@ is 'the probes see it from its execve on' "$(grep -E '^(execve|poll|write|exit_g
 run -v -t --target-only -e 'global n probe syscall.fcntl { n++ }' -c ./inherited
 like '-t counts kernel hits' "$err" $'\n +1024 +[0-9.]+ +[1-9][0-9]*  syscall.fcntl'
 like 'and so does -v' "$err" 'stacktap: 1024 hits, 0 handed off, 0 lost$'
-run --explain -e 'global n probe syscall.read { n[execname()] <<< count } probe timer.profile { system("true") }'
-like '--explain names mechanisms, hand-offs, types and maps' "$out" \
-    'syscall.read, by .*tracepoint.*handed off.*n\[string\]: aggregate.*Maps.* ringbuf +[1-9]'
-run --explain -e $'global n\nprobe syscall.read {\n    n = n * 7 + 1234\n}'
-like 'and puts instructions under their lines' "$out" $'<input>:3: n = n \\* 7 \\+ 1234\n[^<]* r[0-9] \\+= 1234\n'
 
 run --target-only --user nobody -o mine --export mine.folded --record mine.db cpu -c './spin_in_call 30'
 is '--user owns the files' "$status $(stat -c %U mine mine.folded mine.db | xargs)" '0 nobody nobody nobody'

@@ -53,7 +53,10 @@ static bool set_pass(void *field, const char *argument, GError **error)
 
 static bool set_megabytes(void *field, const char *argument, GError **error)
 {
-    return set_bounded(field, argument, 1024, error);
+    unsigned megabytes = 0;
+    bool is_valid = set_bounded(&megabytes, argument, 1024, error);
+    *(size_t *)field = (size_t)megabytes << 20;
+    return is_valid;
 }
 
 static bool set_seconds(void *field, const char *argument, GError **error)
@@ -152,7 +155,7 @@ const struct option_row option_table[] = {
     {'T', NULL, "SECONDS", INTO(set_seconds, time_limit_ns), "end after this long"},
     {'o', NULL, "FILE", TEXT(output_path), "print to FILE, whose name may hold strftime conversions"},
     {0, "user", "USER", TEXT(user), "run COMMAND as USER, and give USER the files written"},
-    {'s', NULL, "MEGABYTES", INTO(set_megabytes, buffer_megabytes), "size the buffer for output from the kernel"},
+    {'s', NULL, "MEGABYTES", INTO(set_megabytes, ring_bytes), "size the buffer for output from the kernel"},
     {'v', "verbose", NULL, INTO(count_up, verbosity), "report progress, hits and losses on stderr"},
     {'t', NULL, NULL, FLAG(time_handlers), "report each probe's hits and time at the end"},
 

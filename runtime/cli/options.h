@@ -22,7 +22,8 @@ struct options {
     uint64_t time_limit_ns;
 
     const char *output_path;
-    unsigned verbosity, buffer_megabytes;
+    unsigned verbosity;
+    size_t ring_bytes;
     bool time_handlers, show_verifier_log;
 
     const char **preload, **debug_directories;

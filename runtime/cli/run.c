@@ -2,7 +2,7 @@
 
 #include "lang/ir/print.h"
 #include "runtime/cli/compiler.h"
-#include "runtime/cli/explain/explain.h"
+#include "runtime/cli/explain.h"
 #include "runtime/cli/output.h"
 #include "runtime/cli/script.h"
 #include "runtime/cli/session.h"
@@ -60,7 +60,7 @@ static bool run_passes(const struct options *options, const struct script *scrip
     struct session_plan plan = {options, program, compiler->probes, target, stdout, .invocation = &invocation};
     bool is_fine = true;
     if (options->explain)
-        is_fine = explain(&plan, error);
+        is_fine = explain(program, compiler->probes, options->ring_bytes, error);
     else if (options->last_pass < PASS_LOAD)
         print_ir(program);
     else

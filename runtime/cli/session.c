@@ -75,7 +75,7 @@ bool session_load(struct session *session, GError **error)
         .suppress_errors = options->suppress_errors,
         .time_handlers = options->time_handlers,
         .show_verifier_log = options->show_verifier_log,
-        .ring_bytes = (size_t)options->buffer_megabytes << 20,
+        .ring_bytes = options->ring_bytes,
     };
     session->kernel = kernel_create(plan->program, session->vm, &kernel, error);
     if (session->kernel && plan->program->kernel_flags & USES_STACKS && !options->hide_warnings)
