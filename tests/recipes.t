@@ -19,9 +19,9 @@ ok "wall: and the time off it" weighs '^sleeping;.*nap' 59000
 recipe wakeups wake
 ok "wakeups: the sleeper with its waker" weighs 'consume;.*produce;' 19000
 
-recipe runqueue time
-like "runqueue: a wait after each nap" "$(weight .) $out" '[0-9]+ waits, of [0-9]+ us on average'
-ok "runqueue: by where the thread slept" grep -q ';nap;' "$WORK/stacks.folded"
+recipe runqueue time -G top=100
+like "runqueue: a wait after each nap" "$out" $'[0-9]+ us in [3-9] waits of planted\n[^\n]*clock_nanosleep'
+ok "runqueue: each took some time" weighs ';nap;' 1
 
 recipe allocations heap
 is "allocations: the bytes of each stack" "$(weight ';forget;') $(weight ';tidy;')" "40000 14000"

@@ -26,5 +26,5 @@ check_leak_recipe() {
 # check_block_recipe FILE: one on a disk, whose first page is there.
 check_block_recipe() {
     recipe blockio "disk $1"
-    like "blockio: twelve reads" "$out" '[0-9]+ us in 12 requests[^u]*[^$]* : read_disk\+.* reads: 1[0-9] requests'
+    like "blockio: twelve reads" "$out" '[1-9][0-9]* us in 12 requests.* : read_disk\+.* reads: 1[0-9] requests'
 }
