@@ -28,7 +28,7 @@ is "-l takes a system and a wildcard" "${out//$'\n'/ }" \
 run -l 'sys**openat'
 is "two stars span several names" "$out" syscall.openat
 run --explain -e 'probe syscall.*, syscall.*.return { println(name) }'
-like "all the calls share their handlers" "$status:$(grep -c 'raw system call' <<<"$out")" '^0:2$'
+like "all the calls share their handlers" "$status:$(grep -c 'runs in the kernel' <<<"$out")" '^0:2$'
 
 run -e 'global n
     probe timer.ms(1), timer.msec(2).randomize(1), timer.us(900), timer.usec(900), timer.ns(900000), timer.nsec(900000),
