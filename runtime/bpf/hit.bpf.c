@@ -9,7 +9,9 @@ VERIFIED_ONCE long hit_is_wanted(long skips_own)
     if (!skips_own && !settings.target_only)
         return true;
     long pid = kernel_pid();
-    return settings.target_only ? kernel_in_target_set(pid) : pid != settings.own_pid;
+    if (skips_own && pid == settings.own_pid)
+        return false;
+    return !settings.target_only || kernel_in_target_set(pid);
 }
 
 /* Returns the offset of the slot that it has claimed, or -1. */
