@@ -5,6 +5,7 @@
 #include <err.h>
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -16,11 +17,16 @@ int main(int argc, char **argv)
     struct rusage usage;
     pid_t child;
     int status;
+    /* A tracer may exit without waiting for its target, whose time would then be missed. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
     clock_gettime(CLOCK_MONOTONIC, &start);
     if (argc < 3 || posix_spawnp(&child, argv[2], NULL, NULL, argv + 2, environ) != 0)
         errx(127, "cannot run the command");
-    wait4(child, &status, 0, &usage);
+    waitpid(child, &status, 0);
     clock_gettime(CLOCK_MONOTONIC, &end);
+    while (wait(NULL) > 0)
+        ;
+    getrusage(RUSAGE_CHILDREN, &usage);
 
     FILE *out = fopen(argv[1], "w");
     if (!out)

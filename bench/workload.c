@@ -1,4 +1,4 @@
-/* workload MODE COUNT: makes COUNT events of one kind, and reports on stderr how long that took. */
+/* workload MODE COUNT: makes COUNT events of one kind, and reports on stderr how much CPU time that took. */
 #include <dirent.h>
 #include <err.h>
 #include <fcntl.h>
@@ -172,9 +172,9 @@ int main(int argc, char **argv)
         if (strcmp(argv[1], modes[i].name) != 0)
             continue;
         struct timespec start, end;
-        clock_gettime(CLOCK_MONOTONIC, &start);
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &start);
         modes[i].run(strtol(argv[2], NULL, 10));
-        clock_gettime(CLOCK_MONOTONIC, &end);
+        clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &end);
         fprintf(stderr, "workload ns: %ld\n", (end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec);
         return 0;
     }
