@@ -89,8 +89,13 @@ def test_pipe():
 def test_stacks():
     subprocess.run(["cc", "-O2", "-o", "spin", TESTS / "workloads/spin_in_call.c"], check=True)
     piped("stacks outlive their run",
-          "global s\nprobe timer.profile { s[ubacktrace()] <<< 1 }\nrun ./spin 60\nrun ./spin 20\nremove 2\ns\n",
-          "s[stack] @count=... : spin+... : call_spin+... : main+...")
+          "global s\nprobe timer.profile { s[ubacktrace()] <<< 1 }\nrun ./spin 60\nremove 2\ns\n",
+          "...s[stack] @count=... : spin+... : call_spin+... : main+...")
+    piped("a second profile starts afresh",
+          "global s, n\nprobe syscall.exit_group { s[ubacktrace()]++; n++ }\nrun ./spin 1\nrun ./spin 1\nn\n", "1\n")
+    piped("kernel handlers' globals can be seen, and cleared, as they run",
+          "global n\nprobe syscall.exit_group { n++ }\nstart ./spin 1; echo >ended; exec sleep 600\n"
+          'system("until [ -e ended ]; do sleep 0.01; done")\nn\nn = 10\nstop\nn\n', "1\n10\n")
 
 
 def test_terminal():

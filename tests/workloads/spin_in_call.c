@@ -1,4 +1,4 @@
-/* spin_in_call MILLISECONDS: uses that much CPU time in main > call_spin > spin. */
+/* spin_in_call MILLISECONDS: uses at least that much CPU time in main > call_spin > spin. */
 #include <stdlib.h>
 #include <time.h>
 
@@ -12,7 +12,8 @@ __attribute__((noinline)) void spin(void)
 
 __attribute__((noinline)) void call_spin(long milliseconds)
 {
-    while (clock() < milliseconds * (CLOCKS_PER_SEC / 1000))
+    /* An emulated machine's clock runs on while it waits for its host, so there is a least amount of work too. */
+    for (long round = 0; round < milliseconds || clock() < milliseconds * (CLOCKS_PER_SEC / 1000); round++)
         spin();
 }
 

@@ -60,8 +60,19 @@ void live_take_global(struct repl *repl, struct live_run *live, const struct ir_
 {
     if (!kernel_is_needed(live->program) || !store_has_stacks(repl->store, global->name))
         store_load(repl->store, global, live->session.vm, live->session.stacks);
-    else if (live->session.kernel)
-        notice("'%s' holds stacks, so while the probes run it can only be deleted whole", global->name);
+    else
+        notice("the running probes do not get '%s': stacks cannot be put into a run", global->name);
+}
+
+/* Stacks cannot go on from an earlier run, so neither may the totals that belong with them. */
+static void forget_last_profile(struct store *store, const struct ir_program *program)
+{
+    bool has_stacks = false;
+    FOR_EACH (const struct ir_global *, global, program->globals)
+        has_stacks |= store_has_stacks(store, global->name) && program_writes(program, global);
+    FOR_EACH (const struct ir_global *, global, program->globals)
+        if (has_stacks && kernel_is_needed(program) && program_writes(program, global))
+            store_forget(store, global->name);
 }
 
 static bool prepare(struct repl *repl, struct live_run *live, GError **error)
@@ -71,7 +82,10 @@ static bool prepare(struct repl *repl, struct live_run *live, GError **error)
     compiler_init(&live->compiler, &live->options, &live->target, repl->compiler.options.arguments);
     live->program = repl_compile(repl, &live->compiler, WORKSPACE_ALL, "");
     repl_print_messages(&live->compiler);
-    if (!live->program || !store_prepare(repl->store, live->program, error))
+    if (!live->program)
+        return false;
+    forget_last_profile(repl->store, live->program);
+    if (!store_prepare(repl->store, live->program, error))
         return false;
 
     live->invocation = (struct invocation){.command = live->options.command, .target = live->target.pid};
