@@ -71,10 +71,9 @@ workload stacks/strange_code -fno-optimize-sibling-calls -o strange
 marks './strange jit'
 is "a JIT's own unwind data" "$chains" '3 mark plain jit_frameless__ jit main'
 
-returning='probe process("./gnu").function("plain").return, process("./gnu").function("mark").return { n++ } global n'
-run --target-only -c './gnu plain' -e "$(counting syscall.getsid) $returning probe end { n = n }"
+run --target-only -c './gnu relayed' -e "$(counting 'syscall.getsid, process("./gnu").function("relay").return')"
 read_chains
-is 'under return probes' "$chains" '1 mark plain main'
+is "under the kernel's return trampoline, and in it" "$chains" $'1 mark plain relayed main\n1 relayed main'
 run --target-only -c './gnu plain' -e "$(counting 'process("./gnu").function("mark").return')"
 read_chains
 is 'a return probe starts at the caller' "$chains" '1 plain main'

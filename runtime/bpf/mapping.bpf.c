@@ -212,6 +212,7 @@ VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
             return walk->regions[i].origin + 2 * address;
     if (!mapping_find(walk, address) || !mapping_is_code(&walk->facts) || !mapping_describe(walk))
         return 0;
+    walk->sent_generation = 0; /* before Linux 6.4, a new mapping may not show in the generation */
     walk->regions[masked(walk->region_count++, CACHED_REGIONS - 1)] = walk->facts.found.region;
     return walk->facts.found.region.origin + 2 * address;
 }

@@ -244,10 +244,11 @@ static __always_inline enum walk_end learn_frame(struct walk *walk, struct cache
 {
     struct cursor *cursor = &walk->cursor;
     __u64 place = mapping_place(walk, cursor->pc - cursor->is_return);
+    /* The return trampoline starts its mapping, so the byte before it can be anywhere. */
+    if ((place & PLACE_ANONYMOUS || cursor->pc % STACK_PAGE == 0) && unwind_real_pc(walk))
+        return WALK_GOES_ON;
     if (!place)
         return cursor_ending(cursor);
-    if (place & PLACE_ANONYMOUS && unwind_real_pc(walk))
-        return WALK_GOES_ON;
     place = place_after(place, cursor->is_return);
     /* A rule outlives a change of the mappings. */
     struct cached_frame *entry = pair + 1;

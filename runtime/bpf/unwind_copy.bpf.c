@@ -140,9 +140,8 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
         return false;
     struct walk *context = walk;
     __u64 waiting = bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA);
-    bool has_room = waiting < STACK_RING_BYTES / 8 * 7;
-    bool has_new_regions = has_room && walk->sent_generation != walk->generation;
-    if (!send_state(walk, has_new_regions) || !has_room)
+    bool has_new_regions = walk->sent_generation != walk->generation;
+    if (waiting > STACK_RING_BYTES / 8 * 7 || !send_state(walk, has_new_regions))
         return false;
     if (has_new_regions) {
         walk->sent_generation = walk->generation;
