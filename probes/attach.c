@@ -100,10 +100,10 @@ static int leave_to_background(GArray *links)
 /* Closing waits for a grace period of the kernel's, and threads can share one. */
 void probes_detach_all(struct probes *probes)
 {
-    if (probes->refused)
-        notice("the kernel does not allow probes at %zu of the places that a wildcard matched; they were left out",
-               probes->refused);
-    probes->refused = 0;
+    if (g_hash_table_size(probes->refused))
+        notice("the kernel does not allow probes at %u of the places that a wildcard matched; they were left out",
+               g_hash_table_size(probes->refused));
+    g_hash_table_remove_all(probes->refused);
     if (probes->before_detach)
         probes->before_detach(probes);
     probes->before_detach = NULL;

@@ -13,7 +13,7 @@ struct probes {
     GHashTable *states;                           /* probes_state */
     GArray *held;                                 /* probes_hold */
     GArray *function_links;                       /* those of `held` that are on kernel functions */
-    size_t refused;                               /* sites from wildcards that the kernel would not attach to */
+    GHashTable *refused;                          /* addresses from wildcards that the kernel would not attach to */
     void (*before_detach)(struct probes *probes); /* for a family that attaches from a thread; called once */
     uint64_t missed;                              /* by attachments that are gone */
 };

@@ -86,6 +86,7 @@ struct probes *probes_create(const struct probes_options *options)
     probes->states = g_hash_table_new(NULL, NULL);
     probes->held = g_array_new(FALSE, FALSE, sizeof(int));
     probes->function_links = g_array_new(FALSE, FALSE, sizeof(int));
+    probes->refused = g_hash_table_new(NULL, NULL);
     return probes;
 }
 
@@ -98,6 +99,7 @@ void probes_destroy(struct probes *probes)
     g_hash_table_unref(probes->states);
     g_array_unref(probes->held);
     g_array_unref(probes->function_links);
+    g_hash_table_unref(probes->refused);
     g_free(probes);
 }
 

@@ -59,11 +59,17 @@ static bool is_refusal(void)
            errno == EOPNOTSUPP;
 }
 
+/* A place counts once, however many handlers wanted it. */
+static void count_refusal(struct probes *probes, uint64_t address)
+{
+    g_hash_table_add(probes->refused, GSIZE_TO_POINTER(address));
+}
+
 bool kprobe_report_failure(struct probes *probes, const struct kprobe_site *site, GError **error)
 {
     if (!is_refusal())
         return fail_errno(error, "cannot attach to %s", site->site.texts[SITE_POINT]);
-    probes->refused++;
+    count_refusal(probes, site->address);
     return site->is_optional || fail(error, "the kernel does not allow a probe at %s", site->site.texts[SITE_POINT]);
 }
 
@@ -102,10 +108,15 @@ static bool attach_together(const struct attaching *attaching, const unsigned lo
         probes_hold(attaching->probes, link);
         return true;
     }
-    attaching->probes->refused += count == 1;
+    if (!is_refusal())
+        return false;
+    if (count == 1) {
+        count_refusal(attaching->probes, addresses[0]);
+        return true;
+    }
     uint32_t half = count / 2;
-    return is_refusal() && (count == 1 || (attach_together(attaching, addresses, cookies, half) &&
-                                           attach_together(attaching, addresses + half, cookies + half, count - half)));
+    return attach_together(attaching, addresses, cookies, half) &&
+           attach_together(attaching, addresses + half, cookies + half, count - half);
 }
 
 static bool attach_multi(const struct attaching *attaching, const GPtrArray *sites, GError **error)
@@ -116,12 +127,13 @@ static bool attach_multi(const struct attaching *attaching, const GPtrArray *sit
     uint32_t count = 0;
     FOR_EACH (const struct kprobe_site *, site, sites) {
         const struct kernel_symbol *symbol = kallsyms_at(site->address);
-        if (traceable && symbol && !g_hash_table_contains(traceable, symbol->name))
+        if (traceable && symbol && !g_hash_table_contains(traceable, symbol->name)) {
+            count_refusal(attaching->probes, site->address);
             continue;
+        }
         addresses[count] = site->address;
         cookies[count++] = site_index;
     }
-    attaching->probes->refused += sites->len - count;
     return attach_together(attaching, addresses, cookies, count) ||
            fail_errno(error, "cannot attach to %u kernel functions", count);
 }

@@ -8,7 +8,7 @@ sees() {
     local script=$TESTS/probes/$1.stp line label labels=()
     local -A expected=() got=()
     run -I "$TESTS/probes/library" "${@:2}" "$script"
-    is "$1 runs cleanly" "$status:$err" 0:
+    like "$1 runs cleanly" "$status:$err" '^0:(stacktap: the kernel does not allow probes at [0-9] of [a-z ;]*)?$'
     while IFS= read -r line; do
         [[ $line == '//= '* ]] || continue
         line=${line#//= } label=${line%%:*}
