@@ -7,11 +7,11 @@ in the interpreter and in the kernel.
 import random
 from dataclasses import dataclass, field
 
-STORED = 48  # the longest string that a variable, a key or an argument holds
+STORED = 120  # the longest string that a variable, a key or an argument holds
 COMPUTED = 400  # and an expression
 NUMBERS = [0, 1, 2, 3, 7, 10, 31, 32, 63, 64, 255, 1000, 2**31 - 1, 2**31, 2**32, 2**32 + 1, 2**62, 2**63 - 1, 2**63]
 WORDS = ["", "a", "b", "ab", "abc", "aab", "a,b,,c", "x y", "12", "-0x1f", "Z", "é", "\\t\\\\", "12345678", "123456789",
-         "abababababababab", "\\377", "it's \\\"so\\\""]
+         "abababababababab", "\\377", "it's \\\"so\\\"", "0123456789" * 7 + "ab", "0123456789" * 7 + "b"]
 ARITHMETIC = ["+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"]
 COMPARISONS = ["==", "!=", "<", "<=", ">", ">="]
 
@@ -30,6 +30,7 @@ class Variable:
     type: str  # "long", "string" or "aggregate"
     keys: list = field(default_factory=list)
     size: str = ""
+    initial: str = ""
     histogram: str = ""
 
 
@@ -77,8 +78,7 @@ class Generator:
         """Gives it a type, and often a value that the compiler cannot know."""
         number = self.pick(NUMBERS)
         if self.chance(0.7):
-            # A hand-off carries the event's values only for the handler's own code.
-            number = f"({number} + ({'target' if self.function else 'pid'}() < 0))"
+            number = f"({number} + (pid() < 0))"
         if variable.type == "long":
             return f"{variable.name} = {self.pick(['', '-'])}{number}"
         return f'{variable.name} = substr("{self.pick(WORDS)}", {number} < 0, {STORED})'
@@ -88,6 +88,8 @@ class Generator:
         variable.keys = [self.any_type() for _ in range(self.pick([0, 0, 1, 1, 1, 2, 2, 3, 9 * self.chance(0.2)]))]
         if variable.keys and self.chance(0.35):
             variable.size = self.pick(["", "%"]) + f"[{self.random.randint(1, 4)}]"
+        if not variable.keys and variable.type != "aggregate" and self.chance(0.5):
+            variable.initial = f" = {self.pick(NUMBERS)}" if variable.type == "long" else f' = "{self.pick(WORDS)}"'
         if variable.type == "aggregate":
             variable.histogram = self.pick(["", "@hist_log({})", "@hist_linear({}, -4, 20, 3)"])
         return variable
