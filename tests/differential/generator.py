@@ -50,7 +50,8 @@ class Generator:
         self.functions, self.locals = [], []
         self.function = None
         self.loops = 0
-        # These need a hand-off, which must not be what most programs test.
+        # Few may, because a hand-off must not be what passes the test. They stay clear of MAXACTION, since the rest
+        # of a handler gets a budget of its own.
         self.may_hand_off = self.chance(0.1)
         self.globals = [self.make_global(i) for i in range(self.random.randint(0, 5))]
         for i in range(self.random.randint(0, 3)):
@@ -144,7 +145,8 @@ class Generator:
         if not choices:
             return None
         function = self.pick(choices)
-        arguments = [self.pick(["0", "1", "2", "5", "31", "32", self.small(depth, 0, 6)])] * function.is_recursive
+        depths = ["0", "1", "2"] + ([] if self.may_hand_off else ["5", "31", "32", self.small(depth, 0, 6)])
+        arguments = [self.pick(depths)] * function.is_recursive
         return f"{function.name}({', '.join(arguments + [self.stored(p.type, depth) for p in function.parameters])})"
 
     def pattern(self, depth):
@@ -271,7 +273,7 @@ class Generator:
         self.loops += 1
         body = self.block(depth - 1)
         self.loops -= 1
-        if self.chance(0.03):
+        if self.chance(0.03) and not self.may_hand_off:
             return Compound(["while (1)"], [[f"{self.place('long', 0)}++"]])
         if self.chance(0.3):
             return Compound([f"{counter} = {self.small(1, 0, 6)}; while ({counter}-- > 0)"], [body])
