@@ -21,19 +21,19 @@ flags=(--headless --disable-gpu --disable-quic --no-first-run --disable-backgrou
 HOME=$WORK timeout 120 chromium "${flags[@]}" --dump-dom "file://$WORK/page.html" >seen 2>browser.log
 
 shows() { like "$1" "$(sed -n "s/^$1: //p" seen)" "$2"; }
-shows total '^100,000 samples$'
+shows total '^100,000 units$'
 shows losses 'negative weight: 1'
-shows left '^</script><img src=x>\|label\|25,000 samples, 25.0% of all'
-shows right '^plain\|label\|75,000 samples'
+shows left '^</script><img src=x>\|label\|25,000 units, 25.0% of all'
+shows right '^plain\|label\|75,000 units'
 shows 'first row' '^hot\|\|75,000 75.0%\|75,000 75.0%$'
 shows zoomed '^</script>'
 shows reset '^plain'
 shows painted ',255$'
-shows search '^25.0% matched \(25,000 samples\) 1 242,122,214,255$'
+shows search '^25.0% matched \(25,000 units\) 1 242,122,214,255$'
 shows regex '^20.0% matched'
 shows 'bad regex' '^Not a regular expression'
 shows 'by name' '^</script>.*\|0 0.0%\|25,000 25.0%$'
-shows inverted '^hot\|label\|75,000 samples.* under '
+shows inverted '^hot\|label\|75,000 units.* under '
 shows elements few
 shows images '^0$'
 

@@ -88,6 +88,9 @@ static void follow_write(struct inference *inference, const struct function_flow
     unsigned *origins = inference->columns[write->global->index].origins;
     for (unsigned i = 0; i < write->global->key_count + (write->opcode == IR_STORE); i++)
         join(inference, &origins[i], operand(flow, write, i));
+    struct ir_value value = write->operands[write->global->key_count];
+    if (write->opcode == IR_STORE || value.kind != VALUE_NUMBER || value.number != 1)
+        join(inference, &origins[write->global->key_count], FROM_AMOUNT);
 }
 
 static void follow_extraction(struct inference *inference, const struct ir_instruction *extraction)
@@ -143,7 +146,7 @@ static void follow_function(struct inference *inference, struct function_flow *f
 {
     FOR_EACH (const struct ir_block *, block, flow->function->blocks) {
         FOR_EACH (const struct ir_instruction *, instruction, block->instructions) {
-            unsigned origins = follow(inference, flow, instruction);
+            unsigned origins = follow(inference, flow, instruction) & ~FROM_AMOUNT;
             if (origins && instruction->result != NO_REGISTER)
                 join(inference, &flow->registers[instruction->result].origins, origins);
         }

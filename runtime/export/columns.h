@@ -11,7 +11,8 @@ enum origin {
     FROM_PID = 1 << 3,
     FROM_TID = 1 << 4,
     FROM_CPU = 1 << 5,
-    FROM_ANYWHERE = (1 << 6) - 1,
+    FROM_AMOUNT = 1 << 6, /* of a global's values only: they do not just count by ones */
+    FROM_ANYWHERE = (1 << 7) - 1,
 };
 
 struct columns {

@@ -25,8 +25,8 @@ static void rank_functions(struct paths *paths, uint32_t *const ranks[SIDES], en
     g_array_sort(all, compare_ranked);
     for (guint i = 0; i < all->len; i++) {
         const struct ranked *item = &g_array_index(all, struct ranked, i);
-        if (i == 0 || (identity == BY_NAME ? strcmp(item->function->name, item[-1].function->name)
-                                           : compare_ranked(item, item - 1)))
+        if (i == 0 || (identity == BY_NAME ? strcmp(item->function->name, item[-1].function->name) != 0
+                                           : compare_ranked(item, item - 1) != 0))
             g_ptr_array_add(paths->functions, (void *)item->function);
         *item->rank = paths->functions->len - 1;
     }

@@ -308,14 +308,6 @@ static bool add_samples(struct builder *builder, GError **error)
     return true;
 }
 
-static bool sums_are_counts(const struct ledger *ledger)
-{
-    FOR_EACH (const struct ledger_entry *, entry, ledger->entries)
-        if (entry->count != entry->sum)
-            return false;
-    return true;
-}
-
 static const char *unit_of(const struct profile_source *source)
 {
     static const char *const suffixes[][2] = {
@@ -326,7 +318,7 @@ static const char *unit_of(const struct profile_source *source)
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++)
         if (g_str_has_suffix(name, suffixes[i][0]))
             return suffixes[i][1];
-    return sums_are_counts(source->ledger) ? "samples" : "units";
+    return source->columns->origins[source->ledger->global->key_count] & FROM_AMOUNT ? "units" : "samples";
 }
 
 struct profile *profile_create(const struct profile_source *source, GError **error)

@@ -1,5 +1,7 @@
 #include "runtime/export/formats/formats.h"
 
+#include "runtime/export/text.h"
+
 static const struct export_format formats[] = {
     {".folded", write_folded, BY_NAME, true},
     {".pb.gz", write_pprof, BY_NAME, false},
@@ -47,13 +49,9 @@ void write_json_string(FILE *out, const char *text)
 
 void write_number(FILE *out, const char *before, uint64_t number)
 {
-    char digits[20];
-    size_t count = 0;
+    char digits[DECIMAL_SIZE];
     for (; *before; before++)
         putc_unlocked(*before, out);
-    do
-        digits[count++] = (char)('0' + number % 10);
-    while (number /= 10);
-    while (count)
-        putc_unlocked(digits[--count], out);
+    for (const char *digit = decimal(digits, number); *digit; digit++)
+        putc_unlocked(*digit, out);
 }

@@ -20,5 +20,5 @@ file_writer write_folded, write_html, write_pprof, write_speedscope, write_svg;
 
 /* Writes the text in quotes. The result is also safe inside a <script> element. */
 void write_json_string(FILE *out, const char *text);
-/* Writes `before`, then the number, much faster than fprintf does. */
+/* Writes `before`, then the number. */
 void write_number(FILE *out, const char *before, uint64_t number);

@@ -2,6 +2,7 @@
 
 #include "lang/bpf/abi.h"
 #include "runtime/export/recordings/database.h"
+#include "runtime/export/text.h"
 #include "runtime/vm/primitive.h"
 
 enum {
@@ -131,15 +132,11 @@ static size_t frame_row(struct recorder *recorder, const struct frame *frame)
 
 static void append_item(GString *list, size_t number)
 {
-    char digits[20];
-    size_t count = 0;
+    char digits[DECIMAL_SIZE];
     if (list->len > 1)
         g_string_append_c(list, ',');
-    do
-        digits[count++] = (char)('0' + number % 10);
-    while (number /= 10);
-    while (count)
-        g_string_append_c(list, digits[--count]);
+    for (const char *digit = decimal(digits, number); *digit; digit++)
+        g_string_append_c(list, *digit);
 }
 
 static void add_stack(struct recorder *recorder, uint64_t id)

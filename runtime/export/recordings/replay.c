@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    MAX_RECORDING_BYTES = 1 << 30, /* the most that SQLite holds in memory */
+    MAX_RECORDING_BYTES = 0x7ffff000, /* the most that SQLite serialises, and that one read() gives */
 };
 
 /* Read, not mapped: the file may be cut short meanwhile. */
@@ -15,7 +15,7 @@ static struct recording *read_recording(int descriptor, GError **error)
     struct stat status;
     fstat(descriptor, &status);
     if (status.st_size > MAX_RECORDING_BYTES) {
-        fail(error, "it is larger than 1 GiB, which no recording is");
+        fail(error, "it is larger than 2 GiB, which no recording is");
         return NULL;
     }
     g_autofree char *bytes = g_malloc(status.st_size);
