@@ -137,7 +137,7 @@ like 'and the instruction' "$out" $'syscall[^\n]*\n +40 100.0% +[0-9a-f]+:  movq
 like 'a function with no samples is reported' "$err" "'absent'.*busiest functions are ask"
 
 run --target-only -c "python3 -S $TESTS/workloads/names/jit.py adjacent" --annotate 'sh*rt' "${annotated[@]:4}"
-like 'JIT code is annotated' "$out" $'short \\[JIT\\]: 4 of .*4 100.0%  toy.js:1\n.*syscall[^\n]*\n +4 100.0% +[0-9a-f]+:  popq'
+like 'JIT code is annotated' "$out" $'short \\[JIT\\]: 4 of .*4 100.0%  toy.js:2\n.*syscall[^\n]*\n +4 100.0% +[0-9a-f]+:  popq'
 
 cp "$TESTS/workloads/known_calls.c" secret.c
 chmod 600 secret.c
