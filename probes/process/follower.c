@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <poll.h>
+#include <pthread.h>
 #include <sys/eventfd.h>
 #include <time.h>
 #include <unistd.h>
@@ -102,6 +103,8 @@ static void apply_record(struct follower *follower, const struct task_record *re
 static void *follow(void *argument)
 {
     struct follower *follower = argument;
+    /* It races each new child to its first instructions. */
+    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     struct pollfd waits[] = {{follower->stop, POLLIN, 0}, {perf_buffer__epoll_fd(follower->rings), POLLIN, 0}};
     while (!waits[0].revents) {
         poll(waits, G_N_ELEMENTS(waits), -1);
