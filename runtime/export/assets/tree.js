@@ -42,10 +42,22 @@ class Tree {
     return {parent, id, from, to, weights, depth: parent ? parent.depth + 1 : 0, children: null};
   }
 
+  // Makes neighbours of the node's paths that go on with the same function.
+  group({from, to, depth}) {
+    const groups = new Map();
+    for (let i = from; i < to; i++) {
+      const id = this.functionAt(this.order[i], depth), group = groups.get(id);
+      if (group) group.push(this.order[i]);
+      else groups.set(id, [this.order[i]]);
+    }
+    for (const group of groups.values())
+      for (const path of group) this.order[from++] = path;
+  }
+
   children(node) {
     if (node.children) return node.children;
     const at = path => this.functionAt(path, node.depth);
-    if (this.inverted) this.order.subarray(node.from, node.to).sort((a, b) => at(a) - at(b));
+    if (this.inverted) this.group(node);
     node.children = [];
     for (let from = node.from, to = from; from < node.to; from = to) {
       const id = at(this.order[from]);
