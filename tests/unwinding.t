@@ -71,9 +71,12 @@ workload stacks/strange_code -fno-optimize-sibling-calls -o strange
 marks './strange jit'
 is "a JIT's own unwind data" "$chains" '3 mark plain jit_frameless__ jit main'
 
-run --target-only -c './gnu relayed' -e "$(counting 'syscall.getsid, process("./gnu").function("relay").return')"
+relayed=(--target-only -c './strange relayed' -e "$(counting 'syscall.getsid, process("./strange").function("relay").return')")
+run --explain "${relayed[@]}"
+like 'a tail call needs a return trampoline' "$out$err" uretprobe
+run "${relayed[@]}"
 read_chains
-is "under the kernel's return trampoline, and in it" "$chains" $'1 mark plain relayed main\n1 relayed main'
+is "stacks under it, and in it" "$chains" $'1 mark plain relayed main\n1 relayed main'
 run --target-only -c './gnu plain' -e "$(counting 'process("./gnu").function("mark").return')"
 read_chains
 is 'a return probe starts at the caller' "$chains" '1 plain main'

@@ -61,16 +61,6 @@ static FRAME void restorer(void)
     require(!syscall(SYS_rt_sigaction, SIGUSR1, &action, NULL, sizeof action.mask), "rt_sigaction");
     raise(SIGUSR1);
 }
-
-/* It has no return instruction to probe, so the kernel must take its return address instead. */
-void relay(void (*function)(void));
-__asm__(".text; .type relay, @function; relay: .cfi_startproc; mov %rdi, %rax; jmp *%rax; .cfi_endproc;"
-        ".size relay, . - relay");
-
-static FRAME void relayed(void)
-{
-    relay(plain);
-}
 #endif
 
 static FRAME void realigned(int size)
@@ -179,7 +169,6 @@ int main(int count, char **arguments)
     static const struct scene scenes[] = {
 #ifdef __x86_64__
         {"restorer", restorer},
-        {"relayed", relayed},
 #endif
         {"plain", plain},
         {"signals", signals},

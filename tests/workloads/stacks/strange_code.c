@@ -1,4 +1,4 @@
-/* Code that is not where its file is: in a memfd, in a copy of the program's text, and made by a JIT. */
+/* Code that is not where its file is: in a memfd, a copy of the program's text, a JIT's memory or a trampoline. */
 #include "mark.h"
 
 #include <elf.h>
@@ -13,6 +13,16 @@ extern char first_code[] __asm__("_init"), etext[];
 static FRAME void plain(void)
 {
     mark();
+}
+
+/* It has no return instruction to probe, so the kernel must take its return address instead. */
+void relay(void (*function)(void));
+__asm__(".text; .type relay, @function; relay: .cfi_startproc; mov %rdi, %rax; jmp *%rax; .cfi_endproc;"
+        ".size relay, . - relay");
+
+static FRAME void relayed(void)
+{
+    relay(plain);
 }
 
 /* Stays until its input ends: nothing else keeps its file. */
@@ -109,7 +119,13 @@ static FRAME void jit(void)
 int main(int count, char **arguments)
 {
     static const struct scene scenes[] = {
-        {"linger", linger}, {"from_memfd", from_memfd}, {"copied", copied}, {"altered", altered}, {"jit", jit}, {0},
+        {"linger", linger},
+        {"relayed", relayed},
+        {"from_memfd", from_memfd},
+        {"copied", copied},
+        {"altered", altered},
+        {"jit", jit},
+        {0},
     };
     (void)count;
     play(scenes, arguments + 1);
