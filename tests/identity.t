@@ -71,6 +71,24 @@ finish INT 2>/dev/null
 read_chains
 is '-x on a deleted program that was already running' "$chains" '1 mark plain on_request main'
 
+# Nothing has told us where its files are, and by the time we hear of the hit it has gone.
+cp shapes elder
+./elder on_request <requests >replies &
+elder=$!
+exec 8>requests
+read -r <replies
+script="probe mark = syscall.getsid { if (pid() != $elder) next } $(counting mark)"
+start --target-only -x $$ -e "$script" 8>&-
+./shapes # so that the folder is known
+kill -STOP "$tracer"
+echo >&8
+exec 8>&-
+wait $elder
+kill -CONT "$tracer"
+finish INT
+read_chains
+is 'a process from before the run that exits at once' "$chains" '1 mark plain on_request main'
+
 cp shapes victim
 marks 'sh -c "./victim plain; ln victim second; ./victim plain"'
 is 'a new link makes no new file' "$(grep -c $'^\t' <<<"$out") $chains" '1 2 mark plain main'

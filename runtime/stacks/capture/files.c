@@ -1,5 +1,7 @@
 #include "runtime/stacks/capture/files.h"
 
+#include "lib/list.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/auxv.h>
@@ -13,12 +15,15 @@ enum {
     ALL_COPIES = 256 << 20,
     ALL_NODES = 1 << 17, /* 400 MB, four times what the kernel holds */
     UPLOAD_ATTEMPTS = 8,
+    MOST_FOLDERS = 64,
+    MOST_MISSES = 8,
 };
 
 struct version {
     struct numbered_file file;
     struct file_identity identity; /* the first that it had */
     bool is_copy;
+    unsigned misses;
     struct unwind_table table;
 };
 
@@ -38,7 +43,9 @@ struct files {
     GHashTable *latest;   /* versions, by the part of the identity that names the inode */
     GHashTable *packaged; /* numbers, by inode and path */
     GHashTable *uploaded; /* a set of numbers */
+    GHashTable *missed;   /* versions with no bytes, by identity */
     GPtrArray *tables;
+    GPtrArray *folders; /* where files have been found */
     uint32_t next_number;
     int64_t copied_bytes;
     size_t node_count;
@@ -84,8 +91,11 @@ struct files *files_create(struct raw_stacks *raw, struct directories *directori
         .packaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .uploaded = g_hash_table_new(NULL, NULL),
         .tables = g_ptr_array_new_with_free_func((GDestroyNotify)unwind_table_clear),
+        .missed = g_hash_table_new(hash_identity, same_identity),
+        .folders = g_ptr_array_new_with_free_func(g_free),
         .next_number = 1,
     };
+    g_ptr_array_add(files->folders, g_strdup("/usr/bin"));
     return files;
 }
 
@@ -95,6 +105,8 @@ void files_destroy(struct files *files)
     g_hash_table_unref(files->latest);
     g_hash_table_unref(files->packaged);
     g_hash_table_unref(files->uploaded);
+    g_hash_table_unref(files->missed);
+    g_ptr_array_unref(files->folders);
     g_ptr_array_unref(files->tables);
     g_free(files);
 }
@@ -194,11 +206,20 @@ static bool has_same_bytes(const struct version *version, int descriptor)
     return size == 0;
 }
 
+static void remember_folder(struct files *files, const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    if (files->folders->len < MOST_FOLDERS &&
+        !g_ptr_array_find_with_equal_func(files->folders, folder, g_str_equal, NULL))
+        g_ptr_array_add(files->folders, g_steal_pointer(&folder));
+}
+
 static struct version *keep_version(struct files *files, int descriptor, const struct file_identity *identity,
                                     pid_t thread)
 {
     g_autofree char *path = process_path_of(thread, descriptor);
     struct version *version = create_version(files, identity, path);
+    remember_folder(files, path);
     version->file.held.root = directories_hold(files->directories, thread, "/");
     uint64_t user;
     struct stat status;
@@ -318,27 +339,46 @@ bool files_match(struct files *files, const struct file_record *record)
     return alias;
 }
 
+/* For a process that was there before us and has just gone. Most files lie beside others. */
+static const struct alias *hold_by_name(struct files *files, const char *name, const struct file_record *record)
+{
+    FOR_EACH (const char *, folder, files->folders) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        const struct alias *alias = hold(files, open_regular_file(path), (pid_t)record->thread, &record->identity);
+        if (alias)
+            return alias;
+    }
+    return NULL;
+}
+
+/* The kernel forgets the file, so that the next process to run it gives us another chance. */
+static struct version *miss(struct files *files, const char *name, const struct file_record *record)
+{
+    struct version *version = g_hash_table_lookup(files->missed, &record->identity);
+    if (!version) {
+        version = create_version(files, &record->identity, name);
+        version->file.held.user = record->user;
+        g_hash_table_insert(files->missed, &version->identity, version);
+    }
+    if (version->misses++ < MOST_MISSES)
+        bpf_map_delete_elem(files->maps.numbers, &record->identity);
+    return version;
+}
+
 void files_catch(struct files *files, const struct file_record *record)
 {
     const struct file_identity *identity = &record->identity;
     struct version *latest = g_hash_table_lookup(files->latest, identity);
-    struct code_mapping mapping = {(pid_t)record->thread,
-                                   record->start,
-                                   record->end,
-                                   identity->inode,
-                                   latest ? latest->file.held.path : NULL,
-                                   false};
+    struct code_mapping mapping = {.thread = (pid_t)record->thread, .start = record->start, .end = record->end};
+    mapping.path = latest ? latest->file.held.path : NULL;
+    g_autofree char *name = g_strndup(record->name, sizeof record->name);
     const struct alias *alias = record->is_vdso ? hold_vdso(files, identity) : NULL;
     for (unsigned way = 0; !alias && way < OPENING_WAYS; way++)
         alias = hold(files, process_open_mapped(&mapping, way), mapping.thread, identity);
-    if (!alias)
-        alias = hold_program(files, mapping.thread, identity);
+    alias = alias ?: hold_program(files, mapping.thread, identity) ?: hold_by_name(files, name, record);
     struct version *version = alias ? alias->version : latest;
-    if (!version || !same_version(&version->identity, identity)) {
-        g_autofree char *name = g_strndup(record->name, sizeof record->name);
-        version = create_version(files, identity, name);
-        version->file.held.user = record->user;
-    }
+    if (!version || !same_version(&version->identity, identity))
+        version = miss(files, name, record);
     give_number(files, version, record->number);
 }
 
