@@ -83,9 +83,7 @@ struct table *variable_open(struct vm *vm, struct variable *variable);
 void variable_close(struct variable *variable);
 
 /* tokens.c */
-/* Appends the text that the string stands for. */
-void append_text(struct vm *vm, GString *out, const struct string *string);
-/* The same as a string, which the caller owns. */
+/* The text that a string stands for. The caller owns it. */
 struct string *string_as_text(struct vm *vm, struct string *string);
 /* Negative, 0 or positive. Stacks go by their text, but are equal only if their frames are. */
 int string_compare(struct vm *vm, struct string *a, struct string *b);

@@ -37,8 +37,6 @@ union value vm_fail(struct vm *vm, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
 /* The stacks and the target. */
 const struct vm_options *vm_options(const struct vm *vm);
-/* Prints bytes as they are, in order with the script's other output. */
-void vm_write(struct vm *vm, const char *bytes, size_t length);
 
 /* If a stack token starts at `offset` in the string, gives its final id. It takes STACK_TOKEN_SIZE bytes. */
 bool string_stack_at(const struct string *string, size_t offset, uint64_t *id);

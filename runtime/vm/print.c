@@ -1,4 +1,6 @@
 /* printf and sprintf, the output buffer, and warnings. */
+#include "lang/ir/texts.h"
+#include "lib/text.h"
 #include "runtime/bpf/format.h"
 #include "runtime/vm/machine.h"
 #include "runtime/vm/terminal.h"
@@ -12,22 +14,11 @@ enum {
     REMEMBERED_WARNINGS = 4096,
 };
 
-/* Lengthens the text, and gives the start of the new part. */
-static inline char *extend(GString *text, size_t length)
-{
-    size_t start = text->len;
-    if (start + length >= text->allocated_len)
-        g_string_set_size(text, start + length);
-    text->len = start + length;
-    text->str[text->len] = '\0';
-    return text->str + start;
-}
-
 static void append_number(GString *out, int64_t number, uint32_t style, int64_t width, int64_t precision)
 {
     struct conversion conversion;
     format_lay_out(&conversion, number, style, width, precision);
-    char *bytes = extend(out, conversion.length);
+    char *bytes = text_extend(out, conversion.length);
     for (uint32_t index = conversion.length; index--;)
         bytes[index] = (char)format_take_byte(&conversion, index);
 }
@@ -37,7 +28,7 @@ static void append_field(GString *out, const struct string *text, uint32_t style
     struct conversion conversion;
     format_lay_out_text(&conversion, text->length, style, width, precision);
     size_t body = conversion.body_end - conversion.body_start;
-    char *bytes = extend(out, conversion.length);
+    char *bytes = text_extend(out, conversion.length);
     if (body < conversion.length)
         memset(bytes, ' ', conversion.length);
     memcpy(bytes + conversion.body_start, text->bytes, body);
@@ -61,21 +52,16 @@ static const union value *append_conversion(struct vm *vm, GString *out, const s
     return operand + 1;
 }
 
-static bool is_plain_text(const struct format_piece *piece)
-{
-    return (piece->style & FORMAT_LETTER) == 's' && piece->width == FORMAT_ABSENT && piece->precision == FORMAT_ABSENT;
-}
-
 struct string *format_string(struct vm *vm, const struct format *format, const union value *operands)
 {
     g_autoptr(GString) out = g_string_sized_new(100);
     for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
         size_t start = out->len;
         if (piece->literal) {
-            memcpy(extend(out, piece->length), piece->literal, piece->length);
+            memcpy(text_extend(out, piece->length), piece->literal, piece->length);
         } else if (is_plain_text(piece)) {
             const struct string *string = operands++->string;
-            memcpy(extend(out, string->length), string->bytes, string->length);
+            memcpy(text_extend(out, string->length), string->bytes, string->length);
         } else {
             operands = append_conversion(vm, out, piece, operands);
             /* %c and %b can give a NUL, where a string ends. */
@@ -137,20 +123,6 @@ USER_PRIMITIVE(switch_file)
     return NO_VALUE;
 }
 
-static void flush_if_full(struct vm *vm)
-{
-    if (vm->output->len >= OUTPUT_BATCH)
-        vm_flush(vm);
-}
-
-void vm_write(struct vm *vm, const char *bytes, size_t length)
-{
-    memcpy(extend(vm->output, length), bytes, length);
-    if (vm->output_is_terminal)
-        guard(vm, vm->output, vm->output->len - length);
-    flush_if_full(vm);
-}
-
 void show_message(struct vm *vm, GString *message)
 {
     vm_flush(vm);
@@ -166,7 +138,7 @@ static void append_format(struct vm *vm, GString *out, const struct ir_instructi
     const union value *operand = operands;
     for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
         if (piece->literal) {
-            memcpy(extend(out, piece->length), piece->literal, piece->length);
+            memcpy(text_extend(out, piece->length), piece->literal, piece->length);
             continue;
         }
         size_t start = out->len;
@@ -195,7 +167,8 @@ void vm_print(struct vm *vm, const struct ir_instruction *print, const union val
 {
     if (print->channel == CHANNEL_OUTPUT) {
         append_format(vm, vm->output, print, operands, vm->output_is_terminal);
-        flush_if_full(vm);
+        if (vm->output->len >= OUTPUT_BATCH)
+            vm_flush(vm);
     } else if (!vm->options.hide_warnings) {
         warn(vm, print, operands);
     }

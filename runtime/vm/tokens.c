@@ -43,11 +43,6 @@ static void append_styled(struct vm *vm, GString *out, const struct string *stri
     }
 }
 
-void append_text(struct vm *vm, GString *out, const struct string *string)
-{
-    append_styled(vm, out, string, STYLE_ADDRESSES);
-}
-
 static struct string *render(struct vm *vm, const struct string *string, enum stack_style style)
 {
     g_string_truncate(vm->scratch, 0);

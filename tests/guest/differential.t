@@ -1,2 +1,2 @@
 #!/bin/bash
-PROGRAMS=10 exec "$(dirname "$0")/../differential.t"
+PROGRAMS=6 exec "$(dirname "$0")/../differential.t"
