@@ -4,7 +4,7 @@
 #include "runtime/bpf/format.h"
 
 struct writing {
-    struct conversion conversion;
+    struct field field;
     struct text *result;
     const struct text *text;
 };
@@ -19,8 +19,8 @@ VERIFIED_ONCE long format_cut(struct text *result)
 
 static long write_number_byte(__u32 round, struct writing *writing)
 {
-    __u32 index = writing->conversion.length - 1 - round;
-    __u8 byte = format_take_byte(&writing->conversion, index);
+    __u32 index = writing->field.length - 1 - round;
+    __u8 byte = format_take_byte(&writing->field, index);
     if (!byte) /* a string ends at a NUL */
         writing->result->length = index;
     else if (index < settings.longest_text)
@@ -33,18 +33,18 @@ VERIFIED_ONCE long kernel_format_number(struct text *result, __s64 value, __u64 
     if (!result)
         return 0;
     struct writing writing = {.result = result};
-    format_lay_out(&writing.conversion, value, style, width, precision);
-    result->length = writing.conversion.length;
-    bpf_loop(writing.conversion.length, write_number_byte, &writing, 0);
+    format_lay_out(&writing.field, value, style, width, precision);
+    result->length = writing.field.length;
+    bpf_loop(writing.field.length, write_number_byte, &writing, 0);
     return format_cut(result);
 }
 
 static long write_text_byte(__u32 index, struct writing *writing)
 {
-    const struct conversion *conversion = &writing->conversion;
+    const struct field *field = &writing->field;
     char byte = ' ';
-    if (index >= conversion->body_start && index < conversion->body_end)
-        byte = writing->text->bytes[masked(index - conversion->body_start, TEXT_CAPACITY - 1)];
+    if (index >= field->body_start && index < field->body_end)
+        byte = writing->text->bytes[masked(index - field->body_start, TEXT_CAPACITY - 1)];
     writing->result->bytes[masked(index, TEXT_CAPACITY - 1)] = byte;
     return 0;
 }
@@ -55,8 +55,8 @@ VERIFIED_ONCE long kernel_format_text(struct text *result, const struct text *te
     if (!result || !text)
         return 0;
     struct writing writing = {.result = result, .text = text};
-    format_lay_out_text(&writing.conversion, text->length, style, width, precision);
-    result->length = writing.conversion.length;
+    format_lay_out_text(&writing.field, text->length, style, width, precision);
+    result->length = writing.field.length;
     format_cut(result);
     bpf_loop(result->length, write_text_byte, &writing, 0);
     return 0;

@@ -13,7 +13,7 @@
 #endif
 
 /* Padding, a prefix, the body and padding again; the numbers are where each part starts or ends. */
-struct conversion {
+struct field {
     __u64 digits; /* what is left of the body, in `base`; once it is used up, it gives the leading zeros */
     __u32 prefix_start, body_start, body_end, length;
     __u16 base;   /* 256 for bytes that go out as they are */
@@ -58,80 +58,79 @@ SHARED long format_escape(__u64 byte)
 }
 
 /* Places `prefix` and `body` bytes in a field of `width`. */
-SHARED long format_place(struct conversion *conversion, __u64 style, __s64 width, __u32 prefix, __u32 body)
+SHARED long format_place(struct field *field, __u64 style, __s64 width, __u32 prefix, __u32 body)
 {
-    if (!conversion)
+    if (!field)
         return 0;
-    __u32 field = clamp_count(width), spare = field > prefix + body ? field - prefix - body : 0;
-    conversion->length = prefix + body + spare;
-    conversion->prefix_start = style & (FORMAT_LEFT | FORMAT_ZERO) ? 0 : spare;
-    conversion->body_start = conversion->prefix_start + prefix;
-    conversion->body_end = conversion->length - (style & FORMAT_LEFT ? spare : 0);
+    __u32 least = clamp_count(width), spare = least > prefix + body ? least - prefix - body : 0;
+    field->length = prefix + body + spare;
+    field->prefix_start = style & (FORMAT_LEFT | FORMAT_ZERO) ? 0 : spare;
+    field->body_start = field->prefix_start + prefix;
+    field->body_end = field->length - (style & FORMAT_LEFT ? spare : 0);
     return 0;
 }
 
 /* Sets the digits, the base and the prefix, and returns the prefix's length. */
-SHARED long format_choose_digits(struct conversion *conversion, __s64 value, __u64 style)
+SHARED long format_choose_digits(struct field *field, __s64 value, __u64 style)
 {
-    if (!conversion)
+    if (!field)
         return 0;
     __u8 letter = style & FORMAT_LETTER;
-    conversion->digits = value;
-    conversion->base = letter == 'd' || letter == 'u' ? 10 : letter == 'o' ? 8 : 16;
-    conversion->ten = letter == 'X' ? 'A' : 'a';
+    field->digits = value;
+    field->base = letter == 'd' || letter == 'u' ? 10 : letter == 'o' ? 8 : 16;
+    field->ten = letter == 'X' ? 'A' : 'a';
     if (letter == 'd') {
-        conversion->digits = value < 0 ? 0 - (__u64)value : (__u64)value;
-        conversion->prefix = value < 0 ? '-' : style & FORMAT_PLUS ? '+' : ' ';
+        field->digits = value < 0 ? 0 - (__u64)value : (__u64)value;
+        field->prefix = value < 0 ? '-' : style & FORMAT_PLUS ? '+' : ' ';
         return value < 0 || style & (FORMAT_PLUS | FORMAT_SPACE);
     }
     if (letter == 'u' || !(letter == 'p' || style & FORMAT_ALTERNATE))
         return 0;
-    conversion->prefix = letter == 'o' ? '0' : '0' << 8 | (letter == 'X' ? 'X' : 'x');
+    field->prefix = letter == 'o' ? '0' : '0' << 8 | (letter == 'X' ? 'X' : 'x');
     return letter == 'o' ? 1 : 2;
 }
 
 /* Any conversion but %s. */
-SHARED long format_lay_out(struct conversion *conversion, __s64 value, __u64 style, __s64 width, __s64 precision)
+SHARED long format_lay_out(struct field *field, __s64 value, __u64 style, __s64 width, __s64 precision)
 {
-    if (!conversion)
+    if (!field)
         return 0;
     __u8 letter = style & FORMAT_LETTER;
-    *conversion = (struct conversion){.base = 256, .padding = letter == 'b' ? 0 : ' '};
+    *field = (struct field){.base = 256, .padding = letter == 'b' ? 0 : ' '};
     if (letter == 'b') {
         __s64 wanted = style & FORMAT_PRECISE ? precision : width;
         __u32 size = wanted == 1 || wanted == 2 || wanted == 4 ? wanted : 8;
-        conversion->digits = __builtin_bswap64(value) >> (64 - 8 * size);
-        return format_place(conversion, style & FORMAT_LEFT, width, 0, size);
+        field->digits = __builtin_bswap64(value) >> (64 - 8 * size);
+        return format_place(field, style & FORMAT_LEFT, width, 0, size);
     }
     if (letter == 'c') {
-        conversion->digits = style & FORMAT_ALTERNATE ? format_escape(value & 0xff) : value & 0xff;
-        return format_place(conversion, style & FORMAT_LEFT, width, 0, format_count_digits(conversion->digits, 256));
+        field->digits = style & FORMAT_ALTERNATE ? format_escape(value & 0xff) : value & 0xff;
+        return format_place(field, style & FORMAT_LEFT, width, 0, format_count_digits(field->digits, 256));
     }
-    __u32 prefix = format_choose_digits(conversion, value, style);
-    __u32 body = format_count_digits(conversion->digits, conversion->base), least = clamp_count(precision);
-    return format_place(conversion, style, width, prefix, body > least ? body : least);
+    __u32 prefix = format_choose_digits(field, value, style);
+    __u32 body = format_count_digits(field->digits, field->base), least = clamp_count(precision);
+    return format_place(field, style, width, prefix, body > least ? body : least);
 }
 
 /* %s: the body is the first `body_end - body_start` bytes of the text. */
-static inline void format_lay_out_text(struct conversion *conversion, __u64 length, __u64 style, __s64 width,
-                                       __s64 precision)
+static inline void format_lay_out_text(struct field *field, __u64 length, __u64 style, __s64 width, __s64 precision)
 {
     if (precision < 0)
         length = style & FORMAT_PRECISE ? 0 : length;
     else if (length > (__u64)precision)
         length = precision;
-    format_place(conversion, style & FORMAT_LEFT, width, 0, length);
+    format_place(field, style & FORMAT_LEFT, width, 0, length);
 }
 
 /* Call it for each index from `length - 1` down to 0. */
-static inline __u8 format_take_byte(struct conversion *conversion, __u32 index)
+static inline __u8 format_take_byte(struct field *field, __u32 index)
 {
-    if (index < conversion->prefix_start || index >= conversion->body_end)
-        return conversion->padding;
-    if (index < conversion->body_start)
-        return index + 1 == conversion->body_start ? conversion->prefix & 0xff : conversion->prefix >> 8;
-    __u64 digits = conversion->digits, base = conversion->base;
-    conversion->digits = drop_digit(digits, base);
-    __u8 digit = digits - conversion->digits * base;
-    return base == 256 ? digit : digit < 10 ? '0' + digit : conversion->ten + digit - 10;
+    if (index < field->prefix_start || index >= field->body_end)
+        return field->padding;
+    if (index < field->body_start)
+        return index + 1 == field->body_start ? field->prefix & 0xff : field->prefix >> 8;
+    __u64 digits = field->digits, base = field->base;
+    field->digits = drop_digit(digits, base);
+    __u8 digit = digits - field->digits * base;
+    return base == 256 ? digit : digit < 10 ? '0' + digit : field->ten + digit - 10;
 }

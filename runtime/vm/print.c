@@ -16,22 +16,22 @@ enum {
 
 static void append_number(GString *out, int64_t number, uint32_t style, int64_t width, int64_t precision)
 {
-    struct conversion conversion;
-    format_lay_out(&conversion, number, style, width, precision);
-    char *bytes = text_extend(out, conversion.length);
-    for (uint32_t index = conversion.length; index--;)
-        bytes[index] = (char)format_take_byte(&conversion, index);
+    struct field field;
+    format_lay_out(&field, number, style, width, precision);
+    char *bytes = text_extend(out, field.length);
+    for (uint32_t index = field.length; index--;)
+        bytes[index] = (char)format_take_byte(&field, index);
 }
 
 static void append_field(GString *out, const struct string *text, uint32_t style, int64_t width, int64_t precision)
 {
-    struct conversion conversion;
-    format_lay_out_text(&conversion, text->length, style, width, precision);
-    size_t body = conversion.body_end - conversion.body_start;
-    char *bytes = text_extend(out, conversion.length);
-    if (body < conversion.length)
-        memset(bytes, ' ', conversion.length);
-    memcpy(bytes + conversion.body_start, text->bytes, body);
+    struct field field;
+    format_lay_out_text(&field, text->length, style, width, precision);
+    size_t body = field.body_end - field.body_start;
+    char *bytes = text_extend(out, field.length);
+    if (body < field.length)
+        memset(bytes, ' ', field.length);
+    memcpy(bytes + field.body_start, text->bytes, body);
 }
 
 /* Returns the operand after the value. */
