@@ -9,7 +9,7 @@ all=$((2 * calls))
 
 # trace CALLS SCRIPT [OPTIONS...]: two processes make CALLS calls each, at the probe `call`.
 trace() {
-    run -v -w --target-only -c "$WORK/numbered_calls 2 $1" -e "probe call = syscall.lseek { n = offset } $2" "${@:3}"
+    run -v --target-only -c "$WORK/numbered_calls 2 $1" -e "probe call = syscall.lseek { n = offset } $2" "${@:3}"
 }
 counts() { tail -n 1 <<<"$err"; }
 

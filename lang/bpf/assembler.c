@@ -184,6 +184,11 @@ void emit_call_helper(struct assembler *assembler, enum bpf_func_id helper)
     append(assembler, BPF_JMP | BPF_CALL, 0, 0, 0, helper);
 }
 
+void emit_call_kernel(struct assembler *assembler, uint32_t btf_id)
+{
+    append(assembler, BPF_JMP | BPF_CALL, 0, BPF_PSEUDO_KFUNC_CALL, 0, (int32_t)btf_id);
+}
+
 void emit_call(struct assembler *assembler, label function)
 {
     aim_at(assembler, function);

@@ -59,6 +59,7 @@ void emit_branch_number(struct assembler *assembler, int condition, enum machine
 void emit_exit(struct assembler *assembler);
 
 void emit_call_helper(struct assembler *assembler, enum bpf_func_id helper);
+void emit_call_kernel(struct assembler *assembler, uint32_t btf_id);
 void emit_call(struct assembler *assembler, label function);
 /* The name must outlive the code. */
 void emit_call_runtime(struct assembler *assembler, const char *name);

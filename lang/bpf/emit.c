@@ -142,6 +142,23 @@ static void emit_segment_switch(struct emitter *emitter, const struct machine *m
     }
 }
 
+static bool takes_lock(const struct ir_handler *handler)
+{
+    FOR_EACH_INSTRUCTION (instruction, handler->function)
+        if (ir_is_primitive(instruction, PRIMITIVE_take_lock))
+            return true;
+    return false;
+}
+
+static void switch_interrupts(struct emitter *emitter, uint32_t function)
+{
+    if (!function)
+        return;
+    emit_move(&emitter->assembler, R1, STACK);
+    emit_alu_number(&emitter->assembler, BPF_ADD, R1, INTERRUPTS_AT);
+    emit_call_kernel(&emitter->assembler, function);
+}
+
 /* Claims a slot, or jumps to `out`. */
 static void emit_start_of_hit(struct emitter *emitter, label out)
 {
@@ -149,6 +166,7 @@ static void emit_start_of_hit(struct emitter *emitter, label out)
     const struct layout *layout = emitter->layout;
     const struct ir_handler *handler = emitter->handler;
     emit_store(assembler, BPF_DW, STACK, CONTEXT_AT, R1);
+    switch_interrupts(emitter, emitter->options.save_interrupts);
     emit_memory_address(assembler, R1, layout->frame_size);
     /* stacktap's own calls would feed back into its output. Other hooks can fire for others while it runs. */
     emit_number(assembler, R2, handler->hook == HOOK_SYSCALL || handler->hook >= HOOK_UPROBE);
@@ -208,6 +226,7 @@ static void emit_finish(struct emitter *emitter, label out)
     emit_memory_address(assembler, R2, emitter->layout->times + emitter->handler->index * sizeof(struct handler_time));
     emit_call_runtime(assembler, "end_hit");
     place_label(assembler, out);
+    switch_interrupts(emitter, emitter->options.restore_interrupts);
     emit_number(assembler, R0, 0);
     emit_exit(assembler);
 }
@@ -230,16 +249,17 @@ static void emit_machine(struct emitter *emitter, label out)
     close_segment(emitter, &machine);
 }
 
-struct code *emit_handler(struct layout *layout, const struct ir_handler *handler, bool use_registers)
+struct code *emit_handler(struct layout *layout, const struct ir_handler *handler, struct emit_options options)
 {
     const struct frame *frame = layout->frames[handler->index];
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(label));
-    struct emitter emitter = {.layout = layout,
-                              .handler = handler,
-                              .frame = frame,
-                              .use_registers = use_registers,
-                              .plan = frame->functions,
-                              .states = states};
+    struct emitter emitter = {
+        .layout = layout,
+        .handler = handler,
+        .frame = frame,
+        .options = takes_lock(handler) ? options : (struct emit_options){.avoid_registers = options.avoid_registers},
+        .plan = frame->functions,
+        .states = states};
     struct assembler *assembler = &emitter.assembler;
     assembler_init(assembler);
     assembler->location = handler->location;

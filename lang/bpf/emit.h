@@ -4,8 +4,17 @@
 #include "lang/bpf/code.h"
 #include "lang/bpf/layout.h"
 
-/*
- * The verifier tracks what is in machine registers, so in rare handlers its paths multiply past its limit. Code
- * without `use_registers` is slower, and gives it nothing to track.
- */
-struct code *emit_handler(struct layout *layout, const struct ir_handler *handler, bool use_registers);
+struct emit_options {
+    /*
+     * The verifier tracks what is in machine registers, so in rare handlers its paths multiply past its limit. Code
+     * that avoids them is slower, and gives it nothing to track.
+     */
+    bool avoid_registers;
+    /*
+     * The BTF ids of the kernel's functions that turn interrupts off and on again, or 0. A handler that takes the lock
+     * runs between them, so that no hit is skipped for interrupting or preempting the holder.
+     */
+    uint32_t save_interrupts, restore_interrupts;
+};
+
+struct code *emit_handler(struct layout *layout, const struct ir_handler *handler, struct emit_options options);

@@ -4,7 +4,7 @@
 static struct home home_of(const struct emitter *emitter, int reg)
 {
     struct home home = emitter->plan->homes[reg];
-    if (!emitter->use_registers)
+    if (emitter->options.avoid_registers)
         home.reg = R0;
     return home;
 }

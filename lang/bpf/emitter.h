@@ -1,6 +1,7 @@
 /* What the parts of the emitter share. R6 always holds the slot; R0 to R5 are free within one IR instruction. */
 #pragma once
 
+#include "lang/bpf/emit.h"
 #include "lang/bpf/frame.h"
 #include "lang/ir/query.h"
 
@@ -13,6 +14,7 @@ enum {
     CONTEXT_AT = -8,
     SLOT_AT = -16,
     SCAN_AT = CONTEXT_AT - (int)sizeof(struct scan), /* only the program's own function keeps the slot there */
+    INTERRUPTS_AT = SCAN_AT - 8,
 };
 
 struct emitter {
@@ -20,7 +22,7 @@ struct emitter {
     struct layout *layout;
     const struct ir_handler *handler;
     const struct frame *frame;
-    bool use_registers;
+    struct emit_options options;
 
     const struct function_plan *plan;
     const struct ir_instruction *instruction;

@@ -28,7 +28,7 @@ struct key_test {
     __u64 differences;
 };
 
-static __always_inline long test_word(__u64 index, void *context)
+static long test_word(__u64 index, void *context)
 {
     struct key_test *test = context;
     index = masked(index, PACKET_CAPACITY / sizeof(__u64) - 1);
@@ -41,7 +41,7 @@ VERIFIED_ONCE long key_matches(const struct packet *key, const struct packet *pa
     if (!key || !pattern || !mask)
         return 0;
     struct key_test test = {key, pattern, mask, 0};
-    repeat(mask->length / sizeof(__u64), test_word, &test);
+    bpf_loop(mask->length / sizeof(__u64), test_word, &test, 0);
     return !test.differences;
 }
 

@@ -23,6 +23,7 @@ VERIFIED_PER_CALL long begin_hit(char *slots, long skips_own)
     if (cpu >= settings.cpus)
         return -1;
     char *first = slots + cpu * SLOTS_PER_CPU * settings.slot_size;
+#pragma nounroll
     for (__u64 n = 0; n < SLOTS_PER_CPU; n++) {
         struct slot *slot = (struct slot *)(first + n * settings.slot_size);
         if (__sync_lock_test_and_set(&slot->is_busy, 1))

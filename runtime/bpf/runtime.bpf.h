@@ -21,6 +21,11 @@
 /* Verified anew at each call, with what the caller knows. It can take the context or a map. Keep it small. */
 #define VERIFIED_PER_CALL __noinline __hidden
 
+/*
+ * Linux 6.1 verifies a bpf_loop callback once. So what a callback keeps on the stack must not be a constant that
+ * more rounds would change: the verifier would remove the branches on it.
+ */
+
 extern const volatile struct settings settings;
 extern struct control control;
 

@@ -10,11 +10,29 @@ struct {
     __uint(value_size, sizeof(__u64));
 } tables SEC(".maps");
 
+enum {
+    LONGEST_PLAIN_LOOP = 16,
+};
+
 struct key_walk {
     const struct packet *key;
     __u64 *other;
     __u64 result;
 };
+
+/* A plain loop is quicker, but the verifier of Linux 6.1 follows each of its rounds. */
+static __always_inline void walk_key(long (*step)(__u64 index, void *context), struct key_walk *walk)
+{
+    __u64 count = walk->key->length / sizeof(__u64);
+    if (settings.key_mask >= LONGEST_PLAIN_LOOP) {
+        bpf_loop(count, step, walk, 0);
+        return;
+    }
+    count = at_most(count, settings.key_mask);
+#pragma nounroll
+    for (__u64 index = 0; index < count; index++)
+        step(index, walk);
+}
 
 static __always_inline __u64 key_index(__u64 index)
 {
@@ -41,7 +59,7 @@ VERIFIED_ONCE long hash_key(const struct packet *key)
     if (!key)
         return 0;
     struct key_walk walk = {key, NULL, key->length};
-    repeat(key->length / sizeof(__u64), hash_word, &walk);
+    walk_key(hash_word, &walk);
     return (long)(walk.result * 0xd6e8feb86659fd93 >> 32);
 }
 
@@ -75,7 +93,7 @@ static __always_inline struct table_entry *find_entry(struct table *table, __u32
     if (!entry)
         return NULL;
     struct key_walk walk = {key, (__u64 *)((char *)entry + ENTRY_KEY_AT), entry->key_size ^ key->length};
-    repeat(key->length / sizeof(__u64), compare_word, &walk);
+    walk_key(compare_word, &walk);
     return walk.result ? NULL : entry;
 }
 
@@ -88,7 +106,8 @@ static __always_inline struct table_entry *new_entry(struct table *table, __u64 
         return NULL;
     *entry = (struct table_entry){key->length, way};
     *(struct aggregate *)(entry + 1) = (struct aggregate){0};
-    copy_words((char *)entry + ENTRY_KEY_AT, key->words, masked(key->length, settings.key_mask * sizeof(__u64)));
+    bpf_probe_read_kernel((char *)entry + ENTRY_KEY_AT, masked(key->length, settings.key_mask * sizeof(__u64)),
+                          key->words);
     table->index[masked(way, TABLE_INDEX_SIZE - 1)] = tag | (used / sizeof(__u64) + 1);
     table->used = used + size;
     if (table->used > settings.table_room / 2 && !control.table_is_filling) {
@@ -110,15 +129,12 @@ VERIFIED_ONCE long add_to_table(struct slot *slot, const struct packet *key, lon
 
     __u64 hash = hash_key(key), way = masked(hash, TABLE_INDEX_SIZE - TABLE_WAYS);
     __u32 tag = hash & 0xffff0000, indexed = table->index[way];
+#pragma nounroll
     for (int i = 1; i < TABLE_WAYS && indexed && (indexed & 0xffff0000) != tag; i++)
-        indexed = table->index[++way];
-    /* Through memory, so that the verifier does not follow what comes next once for each way. */
-    *(volatile __u64 *)&slot->spare = way | (__u64)indexed << 32;
-    __u64 found = *(volatile __u64 *)&slot->spare;
-    struct table_entry *entry =
-        found >> 32 && (found >> 32 & 0xffff0000) == tag ? find_entry(table, found >> 32, key) : NULL;
+        indexed = table->index[masked(++way, TABLE_INDEX_SIZE - 1)];
+    struct table_entry *entry = indexed && (indexed & 0xffff0000) == tag ? find_entry(table, indexed, key) : NULL;
     if (!entry)
-        entry = new_entry(table, (__u32)found, tag, key);
+        entry = new_entry(table, way, tag, key);
     if (!entry)
         return add_through_ring(slot, key, amount);
     aggregate_add((struct aggregate *)(entry + 1), amount);

@@ -29,7 +29,7 @@ static __always_inline __u64 upid_at(__u64 pid, __u64 level)
     return pid + settings.task.pid_numbers + level * settings.task.upid_size;
 }
 
-static __always_inline long pid_number(__u64 pid)
+VERIFIED_ONCE long kernel_pid_number(__u64 pid)
 {
     __u64 upid = upid_at(pid, control.pid_level);
     if (settings.in_pid_namespace &&
@@ -41,12 +41,7 @@ static __always_inline long pid_number(__u64 pid)
 
 static __always_inline long tid_of(__u64 task)
 {
-    return pid_number(peek(task + settings.task.thread_pid, sizeof(__u64)));
-}
-
-VERIFIED_ONCE long kernel_pid_number(__u64 pid)
-{
-    return pid_number(pid);
+    return kernel_pid_number(peek(task + settings.task.thread_pid, sizeof(__u64)));
 }
 
 VERIFIED_ONCE long kernel_pid(void)

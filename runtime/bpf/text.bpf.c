@@ -46,7 +46,7 @@ struct comparison {
     __u64 word_a, word_b; /* the first that differ */
 };
 
-static __always_inline long compare_word(__u64 index, void *context)
+static long compare_word(__u64 index, void *context)
 {
     struct comparison *comparison = context;
     __u64 at = masked(index * sizeof(__u64), TEXT_CAPACITY - 8);
@@ -62,7 +62,7 @@ VERIFIED_ONCE long kernel_compare(const struct text *a, const struct text *b)
     if (!a || !b)
         return 0;
     struct comparison comparison = {a, b, a->length < b->length ? a->length : b->length, 0, 0};
-    repeat((comparison.shorter + 7) / 8, compare_word, &comparison);
+    bpf_loop((comparison.shorter + 7) / 8, compare_word, &comparison, 0);
     if (comparison.word_a != comparison.word_b)
         return __builtin_bswap64(comparison.word_a) < __builtin_bswap64(comparison.word_b) ? -1 : 1;
     return a->length < b->length ? -1 : a->length > b->length;

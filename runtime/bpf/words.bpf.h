@@ -1,4 +1,4 @@
-/* Loops over whole words that are cheap both to run and to verify. */
+/* Copies by whole words, which are quicker than a helper's call for the short strings that most are. */
 #pragma once
 
 #include "runtime/bpf/runtime.bpf.h"
@@ -6,19 +6,6 @@
 enum {
     FEW_WORDS = 4,
 };
-
-/*
- * bpf_loop, unrolled for a few rounds. Linux 6.1 verifies a callback once, so what `step` keeps on the stack must
- * not be a constant that more rounds would change.
- */
-static __always_inline void repeat(__u64 count, long (*step)(__u64 index, void *context), void *context)
-{
-    if (count > FEW_WORDS)
-        bpf_loop(count, step, context, 0);
-    else
-        (void)(count > 0 && !step(0, context) && count > 1 && !step(1, context) && count > 2 && !step(2, context) &&
-               count > 3 && step(3, context));
-}
 
 /* May write up to seven bytes more than `size`, which the caller has bounded. */
 static __always_inline void copy_words(void *to, const void *from, __u64 size)

@@ -34,7 +34,7 @@ static void explain_maps(const struct layout *layout, size_t ring_bytes, GString
 
 static void explain_handler(struct layout *layout, const struct ir_handler *handler, GString *out)
 {
-    struct code *code = emit_handler(layout, handler, true);
+    struct code *code = emit_handler(layout, handler, (struct emit_options){0});
     g_string_append_printf(out, "\nBPF for %s%s: %u instructions\n", ir_site_text(handler, 0, SITE_POINT),
                            handler->sites->len > 1 ? " and others" : "", code->instructions->len);
     FOR_EACH_INSTRUCTION (instruction, handler->function)

@@ -1,5 +1,6 @@
 /* The life of the kernel side: load, attach, drain, stop. */
 #include "lang/bpf/emit.h"
+#include "lib/btf.h"
 #include "runtime/kernel/link.h"
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
@@ -28,10 +29,11 @@ static void destroy_code(void *code)
         code_destroy(code);
 }
 
-static int load_without_registers(struct kernel *kernel, const struct ir_handler *handler, const struct link_maps *maps,
-                                  const struct program_kind *kind, GString *log)
+/* The second try, with code that asks less of the verifier. */
+static int load_plainly(struct kernel *kernel, const struct ir_handler *handler, const struct link_maps *maps,
+                        const struct program_kind *kind, GString *log)
 {
-    struct code *code = emit_handler(kernel->layout, handler, false);
+    struct code *code = emit_handler(kernel->layout, handler, (struct emit_options){.avoid_registers = true});
     int program = link_and_load(kernel->object, code, maps, kind, log);
     int cause = errno;
     code_destroy(code);
@@ -46,7 +48,7 @@ static bool load_handler(struct kernel *kernel, const struct ir_handler *handler
     g_autoptr(GString) log = kernel->options.show_verifier_log ? g_string_new(NULL) : NULL;
     int program = link_and_load(kernel->object, kernel->codes->pdata[handler->index], &maps, &kind, NULL);
     if (program < 0 && errno != EPERM && errno != EMFILE)
-        program = load_without_registers(kernel, handler, &maps, &kind, log);
+        program = load_plainly(kernel, handler, &maps, &kind, log);
     kernel->programs[handler->index] = program;
     if (program >= 0)
         return true;
@@ -63,13 +65,26 @@ static bool load_handler(struct kernel *kernel, const struct ir_handler *handler
                 where->line, where->column, ir_site_text(handler, 0, SITE_POINT), reason);
 }
 
+static struct emit_options best_options(const struct ir_program *program)
+{
+    bool has_lock = false;
+    FOR_EACH (struct ir_global *, global, program->globals)
+        has_lock |= global->needs_lock;
+    const struct btf_types *types = has_lock ? btf_kernel(NULL) : NULL;
+    if (!types)
+        return (struct emit_options){0};
+    return (struct emit_options){.save_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_save"),
+                                 .restore_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_restore")};
+}
+
 static bool load(struct kernel *kernel, GError **error)
 {
     if (!(kernel->layout = layout_for_this_machine(kernel->program, error)))
         return false;
+    struct emit_options options = best_options(kernel->program);
     FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
         g_ptr_array_add(kernel->codes,
-                        hook_is_kernel(handler->hook) ? emit_handler(kernel->layout, handler, true) : NULL);
+                        hook_is_kernel(handler->hook) ? emit_handler(kernel->layout, handler, options) : NULL);
     if (!create_maps(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
         return false;
     /* The ring is readable whenever it holds anything; its edges are the wake-ups. */

@@ -127,8 +127,9 @@ static int load(const struct linker *linker, const struct program_kind *kind, ch
                 .prog_btf_fd = bpf_object__btf_fd(linker->object->loader), .func_info = linker->functions->data,
                 .func_info_cnt = linker->functions->len, .func_info_rec_size = sizeof(struct bpf_func_info),
                 .log_buf = log, .log_size = log ? LOG_SIZE : 0, .log_level = log ? 1 : 0);
-    return MAX(-1, bpf_prog_load(kind->type, "stacktap", "GPL", instruction_at(linker, 0), linker->instructions->len,
-                                 &options));
+    int program =
+        bpf_prog_load(kind->type, "stacktap", "GPL", instruction_at(linker, 0), linker->instructions->len, &options);
+    return MAX(program, -1);
 }
 
 static int linker_finish(struct linker *linker, const struct program_kind *kind, GString *log)
