@@ -163,7 +163,7 @@ const struct option_row option_table[] = {
     {0, "debug-dir", "DIR", LIST(debug_directories), "look for separate debug files in DIR too"},
     {0, "debuginfod", NULL, FLAG(debuginfod), "fetch missing debug files from DEBUGINFOD_URLS"},
     {0, "sysroot", "DIR", TEXT(sysroot), "look for programs and debug files under DIR"},
-    {'d', NULL, "FILE", LIST(preload), "read a program or library ahead of time; never needed"},
+    {'d', NULL, "FILE", LIST(preload), "accepted; programs and libraries are always named"},
     {0, "ldd", NULL, .help = "accepted; libraries are always named"},
     {0, "all-modules", NULL, .help = "accepted; kernel modules are always named"},
 

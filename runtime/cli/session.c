@@ -20,7 +20,6 @@ void session_init(struct session *session, const struct session_plan *plan)
     };
     session->stacks = stacks_create(&(struct stacks_options){
         .debug_directories = options->debug_directories,
-        .preload = options->preload,
         .sysroot = options->sysroot,
         .debuginfod = options->debuginfod,
         .verbosity = options->verbosity,

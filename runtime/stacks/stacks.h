@@ -64,8 +64,7 @@ enum stack_style {
 };
 
 struct stacks_options {
-    const char *const *debug_directories; /* --debug-dir; each list ends with NULL, or is NULL */
-    const char *const *preload;           /* -d */
+    const char *const *debug_directories; /* --debug-dir; ends with NULL, or is NULL */
     const char *sysroot;
     bool debuginfod;
     unsigned verbosity;

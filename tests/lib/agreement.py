@@ -55,8 +55,7 @@ def disagreements(path, count):
 
     def same_name(our, their):
         """We leave out the return type of a template."""
-        whole = plain.get(their) or demangled([their])[their]
-        return whole == our or whole.endswith(" " + our)
+        return plain[their] == our or plain[their].endswith(" " + our)
 
     def same_position(our, their):
         """eu-addr2line says a relative folder twice."""
@@ -72,8 +71,10 @@ def disagreements(path, count):
         )
 
     doubts = [row for row in zip(addresses, ours, theirs, strict=True) if not agree(*row)]
-    print(f"# {count - len(doubts)} of {count} agree with eu-addr2line")
-    for (address, frames, expected), second in zip(doubts, reference("addr2line", path, [row[0] for row in doubts]), strict=True):
+    print(f"# {count - len(doubts)} of {count} agree with eu-addr2line", flush=True)
+    seconds = list(reference("addr2line", path, [row[0] for row in doubts]))
+    plain.update(demangled({name for frames in seconds for name, _ in frames}))
+    for (address, frames, expected), second in zip(doubts, seconds, strict=True):
         if not agree(address, frames, second):
             yield f"{address:#x}: {frames} against {expected}"
 
