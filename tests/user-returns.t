@@ -35,6 +35,9 @@ probe process.function("tail").return { println(ppfunc(), " to ", usymname(uaddr
 is "the caller is right on entry, and on either kind of return" "${out/survived$'\n'/}" \
     $'deep to main\ntail to main\nempty main'
 
+run -c "$WORK/user_returns" -e 'probe process.function("vector").return { println(1) }'
+like "an instruction that kernels misread is refused" "$status $err" '^1 .*cannot safely probe'
+
 run -c "$WORK/coroutines" -e "$count_all"
 like "coroutines survive" "$status $out" '^0 survived.*yields 10 '
 

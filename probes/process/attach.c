@@ -9,6 +9,7 @@
 #include "lib/process_tree.h"
 #include "lib/procfs.h"
 #include "probes/process/breakpoints.h"
+#include "probes/process/exits.h"
 #include "probes/process/follower.h"
 #include "probes/process/site.h"
 
@@ -26,8 +27,16 @@ struct program_kind uprobe_program_kind(const struct site *site G_GNUC_UNUSED)
     return breakpoints_program_kind();
 }
 
+static bool leave_out(const struct user_site *site, GError **error)
+{
+    if (!site->is_optional)
+        return fail(error, "the kernel cannot safely probe the instruction at %s", site->site.texts[SITE_POINT]);
+    notice("left out %s: the kernel cannot safely probe that instruction", site->site.texts[SITE_POINT]);
+    return true;
+}
+
 /* Last site first: at one address, the kernel runs the latest breakpoint first. */
-static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray *sites, int program)
+static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray *sites, int program, GError **error)
 {
     const struct user_site *first = sites->pdata[0];
     size_t most = 0;
@@ -45,7 +54,10 @@ static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray
     };
     for (guint index = sites->len; index-- > 0;) {
         const struct user_site *site = sites->pdata[index];
-        for (size_t i = 0; i < site->address_count; i++) {
+        bool is_misread = site->address_count && code_is_misread_by_kernel(site->binary, site->addresses[0]);
+        if (is_misread && !leave_out(site, error))
+            return NULL;
+        for (size_t i = 0; i < site->address_count && !is_misread; i++) {
             if (site->semaphore)
                 elf_file_address_to_offset(site->binary->file, site->semaphore, &list->semaphores[list->count]);
             list->cookies[list->count] = index;
@@ -93,13 +105,9 @@ static bool is_used_by_others(struct probes *probes, const struct binary *binary
 
 static bool report_refusals(const struct breakpoints *breakpoints, const GPtrArray *sites, GError **error)
 {
-    for (size_t i = 0; i < breakpoints->count; i++) {
-        const struct user_site *site = sites->pdata[breakpoints->cookies[i]];
-        if (breakpoints->refused[i] && !site->is_optional)
-            return fail(error, "the kernel cannot probe the instruction at %s", site->site.texts[SITE_POINT]);
-        if (breakpoints->refused[i])
-            notice("left out %s: the kernel cannot probe that instruction", site->site.texts[SITE_POINT]);
-    }
+    for (size_t i = 0; i < breakpoints->count; i++)
+        if (breakpoints->refused[i] && !leave_out(sites->pdata[breakpoints->cookies[i]], error))
+            return false;
     return true;
 }
 
@@ -111,7 +119,9 @@ bool uprobe_attach(struct probes *probes, const GPtrArray *sites, int program, p
     if (elf_file_changed(binary->file))
         return fail(error, "'%s' changed while it was being read; try again", binary->path);
 
-    struct breakpoints *breakpoints = list_breakpoints(probes->arena, sites, program);
+    struct breakpoints *breakpoints = list_breakpoints(probes->arena, sites, program, error);
+    if (!breakpoints)
+        return false;
     bool is_set = !first->pid && target && is_used_by_others(probes, binary, target)
                       ? follower_add(probes, target, breakpoints, binary->path)
                       : breakpoints_set(breakpoints, first->pid, probes);

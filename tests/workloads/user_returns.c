@@ -59,6 +59,9 @@ CALLED int chooses(int value)
     }
 }
 
+/* Never called. Linux 6.12 would skip its first instruction, if that had a breakpoint. */
+__asm__(".text; .type vector, @function; vector: vpcmpeqb %xmm0, %xmm0, %xmm0; ret; .size vector, . - vector");
+
 #ifdef COROUTINES
 static ucontext_t contexts[2];
 
