@@ -13,8 +13,9 @@ struct recent {
 struct places {
     struct naming *naming;
     GHashTable *by_key;
-    GHashTable *copies;  /* by their contents */
-    GHashTable *origins; /* by held file or address space; the kernel's by NULL */
+    GHashTable *copies;      /* by their contents */
+    GHashTable *last_copies; /* by the address of the original, which may since have been used for another */
+    GHashTable *origins;     /* by held file or address space; the kernel's by NULL */
     struct recent recent[1 << RECENT_BITS];
 };
 
@@ -43,15 +44,20 @@ static guint hash_contents(const void *object)
     return mix(mix(mix((uintptr_t)place->module, place->module_offset), function), place->symbol_offset) >> 32;
 }
 
+static bool is_same_text(const char *a, const char *b)
+{
+    return a == b || !g_strcmp0(a, b);
+}
+
 static gboolean have_same_contents(const void *left, const void *right)
 {
     const struct code_place *a = left, *b = right;
-    bool same = a->kind == b->kind && a->module == b->module && a->build_id == b->build_id &&
+    bool same = a->kind == b->kind && is_same_text(a->module, b->module) && is_same_text(a->build_id, b->build_id) &&
                 a->module_offset == b->module_offset && a->symbol_offset == b->symbol_offset &&
                 a->symbol_size == b->symbol_size && a->name_count == b->name_count;
     for (uint32_t i = 0; same && i < a->name_count; i++)
-        same = a->names[i].function == b->names[i].function && a->names[i].file == b->names[i].file &&
-               a->names[i].line == b->names[i].line;
+        same = is_same_text(a->names[i].function, b->names[i].function) &&
+               is_same_text(a->names[i].file, b->names[i].file) && a->names[i].line == b->names[i].line;
     return same;
 }
 
@@ -66,6 +72,7 @@ struct places *places_create(struct naming *naming)
     places->naming = naming;
     places->by_key = g_hash_table_new_full(hash_key, are_same_key, NULL, free_text);
     places->copies = g_hash_table_new_full(hash_contents, have_same_contents, free_text, NULL);
+    places->last_copies = g_hash_table_new(NULL, NULL);
     places->origins = g_hash_table_new(NULL, NULL);
     return places;
 }
@@ -74,6 +81,7 @@ void places_destroy(struct places *places)
 {
     g_hash_table_destroy(places->by_key);
     g_hash_table_destroy(places->copies);
+    g_hash_table_destroy(places->last_copies);
     g_hash_table_destroy(places->origins);
     g_free(places);
 }
@@ -127,7 +135,7 @@ struct place *places_of_frame(struct places *places, const struct raw_stack *sta
     return places_get(places, &key);
 }
 
-struct place *places_copy(struct places *places, const struct code_place *known)
+static struct place *copy_contents(struct places *places, const struct code_place *known)
 {
     struct naming *naming = places->naming;
     g_autofree struct frame_name *names = g_new(struct frame_name, known->name_count + 1);
@@ -143,6 +151,16 @@ struct place *places_copy(struct places *places, const struct code_place *known)
         wanted.known.names = arena_copy(naming->arena, names, known->name_count * sizeof *names);
         place = arena_copy(naming->arena, &wanted, sizeof wanted);
         g_hash_table_add(places->copies, place);
+    }
+    return place;
+}
+
+struct place *places_copy(struct places *places, const struct code_place *known)
+{
+    struct place *place = g_hash_table_lookup(places->last_copies, known);
+    if (!place || !have_same_contents(&place->known, known)) {
+        place = copy_contents(places, known);
+        g_hash_table_insert(places->last_copies, (void *)known, place);
     }
     return place;
 }

@@ -1,5 +1,7 @@
 #include "runtime/stacks/names/render.h"
 
+#include "lib/text.h"
+
 #include <inttypes.h>
 
 enum detail render_detail(enum stack_style style)
@@ -25,22 +27,11 @@ bool render_is_of_one_frame(enum stack_style style)
     return style >= STYLE_NAME;
 }
 
-/* printf, and even GString's own appending, would take most of the time of a large report. */
-static inline char *extend(GString *out, size_t size)
-{
-    size_t start = out->len;
-    if (start + size >= out->allocated_len)
-        g_string_set_size(out, start + size);
-    out->len = start + size;
-    out->str[out->len] = '\0';
-    return out->str + start;
-}
-
-/* `before` has one character, or none. */
+/* printf would take most of the time of a large report. `before` has one character, or none. */
 static inline void append_hex(GString *out, const char *before, uint64_t number)
 {
     size_t digits = (g_bit_storage(number) + 3) / 4, prefix = *before ? 3 : 2;
-    char *text = extend(out, prefix + digits);
+    char *text = text_extend(out, prefix + digits);
     text[0] = *before;
     text[prefix - 2] = '0';
     text[prefix - 1] = 'x';
@@ -110,7 +101,7 @@ static void append_lines(const struct frame *frame, enum stack_style style, GStr
         next = place->known.name_count > 1 ? strchr(line, '\n') + 1 : end;
         if (is_full(style) || !place->known.name_count)
             append_hex(out, is_full(style) ? " " : "", frame->address);
-        memcpy(extend(out, (size_t)(next - line)), line, (size_t)(next - line));
+        memcpy(text_extend(out, (size_t)(next - line)), line, (size_t)(next - line));
     }
 }
 
