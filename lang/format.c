@@ -57,7 +57,7 @@ static bool parse_conversion(const char **cursor, struct format_piece *piece, GE
     int length = (int)(++*cursor - start);
     if (!strchr("diuoxXpcsb", letter)) {
         g_autofree char *spelling = g_utf8_make_valid(start, length);
-        return fail(error, "unknown conversion '%s'; the letters are d, i, u, o, x, X, p, c, s and b", spelling);
+        return fail(error, "unknown conversion '%s'; the letters are d, i, u, o, x, X, p, c, s, b, m and M", spelling);
     }
     if (piece->width > FORMAT_WIDEST || (letter != 's' && piece->precision > FORMAT_WIDEST))
         return fail(error, "'%.*s' is wider than the limit of %d", length, start, FORMAT_WIDEST);
