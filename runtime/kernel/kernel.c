@@ -1,11 +1,7 @@
-/* The life of the kernel side: load, attach, drain, stop. */
-#include "lang/bpf/emit.h"
-#include "lib/btf.h"
-#include "runtime/kernel/link.h"
+/* The life of the kernel side: create, attach, drain, stop. */
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
 
-#include <errno.h>
 #include <sys/epoll.h>
 #include <time.h>
 #include <unistd.h>
@@ -23,79 +19,13 @@ static int *no_descriptors(unsigned count)
     return memset(g_new(int, count + 1), -1, count * sizeof(int));
 }
 
-static void destroy_code(void *code)
+/* The ring is readable whenever it holds anything; its edges are the wake-ups. */
+static bool watch_ring(struct kernel *kernel, GError **error)
 {
-    if (code)
-        code_destroy(code);
-}
-
-/* The second try, with code that asks less of the verifier. */
-static int load_plainly(struct kernel *kernel, const struct ir_handler *handler, const struct link_maps *maps,
-                        const struct program_kind *kind, GString *log)
-{
-    struct code *code = emit_handler(kernel->layout, handler, (struct emit_options){.avoid_registers = true});
-    int program = link_and_load(kernel->object, code, maps, kind, log);
-    int cause = errno;
-    code_destroy(code);
-    errno = cause;
-    return program;
-}
-
-static bool load_handler(struct kernel *kernel, const struct ir_handler *handler, GError **error)
-{
-    struct link_maps maps = {kernel->memory_map, kernel->arrays};
-    struct program_kind kind = probes_program_kind(kernel->options.probes, handler->sites->pdata[0]);
-    g_autoptr(GString) log = kernel->options.show_verifier_log ? g_string_new(NULL) : NULL;
-    int program = link_and_load(kernel->object, kernel->codes->pdata[handler->index], &maps, &kind, NULL);
-    if (program < 0 && errno != EPERM && errno != EMFILE)
-        program = load_plainly(kernel, handler, &maps, &kind, log);
-    kernel->programs[handler->index] = program;
-    if (program >= 0)
-        return true;
-
-    int cause = errno;
-    if (log)
-        fputs(log->str, stderr);
-    const char *reason = cause == EPERM    ? "it needs privilege: run as root (sudo), or with CAP_BPF and CAP_PERFMON"
-                         : cause == EMFILE ? "there are too many handlers for the limit on open files (ulimit -n)"
-                         : cause == E2BIG  ? "it is too large; split it into several probes"
-                                           : "this is a fault in stacktap; please report it, with --verifier-log";
-    const struct location *where = &handler->location;
-    return fail(error, "%s:%u:%u: the kernel refused the handler for %s: %s", where->source ? where->source->name : "",
-                where->line, where->column, ir_site_text(handler, 0, SITE_POINT), reason);
-}
-
-static struct emit_options best_options(const struct ir_program *program)
-{
-    bool has_lock = false;
-    FOR_EACH (struct ir_global *, global, program->globals)
-        has_lock |= global->needs_lock;
-    const struct btf_types *types = has_lock ? btf_kernel(NULL) : NULL;
-    if (!types)
-        return (struct emit_options){0};
-    return (struct emit_options){.save_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_save"),
-                                 .restore_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_restore")};
-}
-
-static bool load(struct kernel *kernel, GError **error)
-{
-    if (!(kernel->layout = layout_for_this_machine(kernel->program, error)))
-        return false;
-    struct emit_options options = best_options(kernel->program);
-    FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
-        g_ptr_array_add(kernel->codes,
-                        hook_is_kernel(handler->hook) ? emit_handler(kernel->layout, handler, options) : NULL);
-    if (!create_maps(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
-        return false;
-    /* The ring is readable whenever it holds anything; its edges are the wake-ups. */
+    struct epoll_event edges = {.events = EPOLLIN | EPOLLET};
     kernel->wake_descriptor = epoll_create1(EPOLL_CLOEXEC);
-    if (epoll_ctl(kernel->wake_descriptor, EPOLL_CTL_ADD, kernel->ring_map,
-                  &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
-        return fail_errno(error, "cannot wait for the kernel's output");
-    FOR_EACH (struct ir_handler *, handler, kernel->program->handlers)
-        if (hook_is_kernel(handler->hook) && !load_handler(kernel, handler, error))
-            return false;
-    return true;
+    return epoll_ctl(kernel->wake_descriptor, EPOLL_CTL_ADD, kernel->ring_map, &edges) == 0 ||
+           fail_errno(error, "cannot wait for the kernel's output");
 }
 
 struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, const struct kernel_options *options,
@@ -111,12 +41,11 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                               .wake_descriptor = -1,
                               .arrays = no_descriptors(program->globals->len),
                               .programs = no_descriptors(program->handlers->len),
-                              .codes = g_ptr_array_new_with_free_func(destroy_code),
                               .early_additions = g_byte_array_new(),
                               .key = g_byte_array_new(),
                               .element = g_byte_array_new(),
                               .values = g_array_new(FALSE, FALSE, sizeof(union value))};
-    if (!load(kernel, error)) {
+    if (!load_handlers(kernel, error) || !watch_ring(kernel, error)) {
         kernel_destroy(kernel);
         return NULL;
     }
@@ -139,7 +68,6 @@ void kernel_destroy(struct kernel *kernel)
         close(kernel->wake_descriptor);
     destroy_maps(kernel);
     layout_destroy(kernel->layout);
-    g_ptr_array_unref(kernel->codes);
     g_byte_array_unref(kernel->early_additions);
     g_byte_array_unref(kernel->key);
     g_byte_array_unref(kernel->element);

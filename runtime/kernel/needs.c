@@ -7,8 +7,9 @@
 
 enum {
     RING_PER_CPU = 128 * KB,
-    RING_FOR_ADDITIONS = 8 * MB, /* when keys may come at the rate of any event */
-    RING_FOR_RECORDS = 32 * MB,
+    RING_FOR_SAMPLES = 4 * MB,   /* prints and hand-offs that come at a set rate */
+    RING_FOR_ADDITIONS = 8 * MB, /* new keys, at the rate of any event */
+    RING_FOR_EVENTS = 32 * MB,   /* prints and hand-offs, likewise */
     LEAST_RING = 256 * KB,
     LARGEST_RING = 1024 * MB,
     LARGEST_WAKE_MARK = MB,
@@ -16,7 +17,8 @@ enum {
 };
 
 struct traffic {
-    bool adds, adds_at_any_rate, sends;
+    bool adds, adds_at_any_rate;
+    size_t ring;
 };
 
 struct layout *layout_for_this_machine(const struct ir_program *program, GError **error)
@@ -34,9 +36,14 @@ static void survey(const struct ir_handler *handler, struct traffic *traffic, st
     FOR_EACH (struct ir_function *, function, functions) {
         FOR_EACH_INSTRUCTION (instruction, function) {
             bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
+            bool sends = instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
+            bool is_sampled = handler->hook == HOOK_PERF_EVENT;
             traffic->adds |= adds;
-            traffic->adds_at_any_rate |= adds && handler->hook != HOOK_PERF_EVENT;
-            traffic->sends |= instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
+            traffic->adds_at_any_rate |= adds && !is_sampled;
+            if (sends)
+                traffic->ring = MAX(traffic->ring, is_sampled ? RING_FOR_SAMPLES : RING_FOR_EVENTS);
+            else if (adds && !is_sampled)
+                traffic->ring = MAX(traffic->ring, RING_FOR_ADDITIONS);
             needs->matches |= ir_is_primitive(instruction, PRIMITIVE_match);
             needs->takes_user_stacks |=
                 ir_has_flag(instruction, USES_STACKS) && !strstr(instruction->primitive->name, "kernel");
@@ -58,8 +65,7 @@ struct needs find_needs(const struct layout *layout, size_t ring_bytes)
             survey(handler, &traffic, &needs);
 
     size_t cpus = layout->slot_count / SLOTS_PER_CPU;
-    size_t wanted = traffic.sends ? RING_FOR_RECORDS : traffic.adds_at_any_rate ? RING_FOR_ADDITIONS : 0;
-    wanted = ring_bytes ? ring_bytes : MAX(wanted, cpus * RING_PER_CPU);
+    size_t wanted = ring_bytes ? ring_bytes : MAX(traffic.ring, cpus * RING_PER_CPU);
     needs.ring_size = power_of_two_from(CLAMP(wanted, LEAST_RING, LARGEST_RING));
     needs.wake_mark = MIN(needs.ring_size / 8, LARGEST_WAKE_MARK);
     if (!traffic.adds)

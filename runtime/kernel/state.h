@@ -27,9 +27,8 @@ struct kernel {
     volatile struct control *control;
     int memory_map, ring_map;
     struct mapping memory, tables, targets, ring_position, ring;
-    int *arrays;      /* for each global: its map, or -1 */
-    int *programs;    /* for each handler, or -1 */
-    GPtrArray *codes; /* likewise, its struct code, or NULL */
+    int *arrays;   /* for each global: its map, or -1 */
+    int *programs; /* for each handler, or -1 */
     int fork_link, wake_descriptor;
 
     GByteArray *early_additions; /* from the ring, for an epoch that has not ended yet */
@@ -38,6 +37,10 @@ struct kernel {
     uint64_t lost_to_size, missed;
     bool holds_globals, is_started;
 };
+
+/* load.c */
+/* Emits the handlers, creates the maps, and passes each handler through the verifier. */
+bool load_handlers(struct kernel *kernel, GError **error);
 
 /* maps.c */
 bool create_maps(struct kernel *kernel, GError **error);

@@ -1,0 +1,111 @@
+/* From IR to loaded programs. Verifying is most of the time that a run takes to start, so handlers load in parallel. */
+#include "lang/bpf/emit.h"
+#include "lib/btf.h"
+#include "runtime/kernel/link.h"
+#include "runtime/kernel/state.h"
+#include "runtime/stacks/capture.h"
+
+#include <errno.h>
+
+struct job {
+    const struct ir_handler *handler;
+    struct code *code;
+    struct program_kind kind;
+    GString *log; /* or NULL */
+    int cause;    /* of a refusal */
+};
+
+static void destroy_job(void *data)
+{
+    struct job *job = data;
+    code_destroy(job->code);
+    g_free(job);
+}
+
+static void run_job(void *data, void *context)
+{
+    struct job *job = data;
+    struct kernel *kernel = context;
+    struct link_maps maps = {kernel->memory_map, kernel->arrays};
+    int program = link_and_load(kernel->object, job->code, &maps, &job->kind, job->log);
+    job->cause = program < 0 ? errno : 0;
+    kernel->programs[job->handler->index] = program;
+}
+
+static void run_jobs(struct kernel *kernel, const GPtrArray *jobs)
+{
+    if (jobs->len == 1) {
+        run_job(jobs->pdata[0], kernel);
+        return;
+    }
+    GThreadPool *pool = g_thread_pool_new(run_job, kernel, (int)MIN(g_get_num_processors(), jobs->len), TRUE, NULL);
+    FOR_EACH (struct job *, job, jobs)
+        g_thread_pool_push(pool, job, NULL);
+    g_thread_pool_free(pool, FALSE, TRUE);
+}
+
+static const char *explain_refusal(int cause)
+{
+    switch (cause) {
+    case EPERM:
+        return "it needs privilege: run as root (sudo), or with CAP_BPF and CAP_PERFMON";
+    case EMFILE:
+        return "there are too many handlers for the limit on open files (ulimit -n)";
+    case E2BIG:
+        return "it is too large, or uses too many arrays that the kernel reads; split it into several probes";
+    default:
+        return "this is a fault in stacktap; please report it, with --verifier-log";
+    }
+}
+
+/* With code that asks less of the verifier. */
+static bool try_again(struct kernel *kernel, struct job *job, GError **error)
+{
+    const struct ir_handler *handler = job->handler;
+    g_autoptr(GString) log = job->log = kernel->options.show_verifier_log ? g_string_new(NULL) : NULL;
+    code_destroy(job->code);
+    job->code = emit_handler(kernel->layout, handler, (struct emit_options){.avoid_registers = true});
+    run_job(job, kernel);
+    if (!job->cause)
+        return true;
+    if (log)
+        fputs(log->str, stderr);
+    const struct location *where = &handler->location;
+    return fail(error, "%s:%u:%u: the kernel refused the handler for %s: %s", where->source ? where->source->name : "",
+                where->line, where->column, ir_site_text(handler, 0, SITE_POINT), explain_refusal(job->cause));
+}
+
+static struct emit_options best_options(const struct ir_program *program)
+{
+    bool has_lock = false;
+    FOR_EACH (struct ir_global *, global, program->globals)
+        has_lock |= global->needs_lock;
+    const struct btf_types *types = has_lock ? btf_kernel(NULL) : NULL;
+    if (!types)
+        return (struct emit_options){0};
+    return (struct emit_options){.save_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_save"),
+                                 .restore_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_restore")};
+}
+
+bool load_handlers(struct kernel *kernel, GError **error)
+{
+    kernel->layout = layout_for_this_machine(kernel->program, error);
+    if (!kernel->layout)
+        return false;
+    struct emit_options options = best_options(kernel->program);
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func(destroy_job);
+    FOR_EACH (struct ir_handler *, handler, kernel->program->handlers) {
+        if (!hook_is_kernel(handler->hook))
+            continue;
+        struct job job = {handler, emit_handler(kernel->layout, handler, options),
+                          .kind = probes_program_kind(kernel->options.probes, handler->sites->pdata[0])};
+        g_ptr_array_add(jobs, g_memdup2(&job, sizeof job));
+    }
+    if (!create_maps(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
+        return false;
+    run_jobs(kernel, jobs);
+    FOR_EACH (struct job *, job, jobs)
+        if (job->cause && !try_again(kernel, job, error))
+            return false;
+    return true;
+}
