@@ -43,8 +43,6 @@ def run_command(entry, varies):
         command += "\n" + lines.pop(0)
     typed = [line.removeprefix("stacktap> ") + "\n" for line in lines if line.startswith("stacktap> ")]
     shown = [line for line in lines if not line.startswith("stacktap> ")]
-    if "sudo " in command and os.geteuid() != 0:
-        return
     done = subprocess.run(["bash", "-o", "pipefail", "-c", command.replace("sudo ", "")], input="".join(typed),
                           text=True, timeout=120, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     expected_status = int(any("error:" in line for line in shown))
@@ -76,6 +74,8 @@ def run_page(page):
             check("the script shown is the demo's", block == (ROOT / "docs/demo/profile.stp").read_text())
         elif kind == "sh":
             check_build_commands(block)
+        elif "$ sudo " in block and os.geteuid() != 0:
+            print("# skipped, for want of root:", block.splitlines()[0])
         else:
             for entry in re.split(r"(?m)^\$ ", block)[1:]:
                 run_command(entry, "varies" in kind)

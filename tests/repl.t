@@ -77,6 +77,8 @@ def test_pipe():
     piped("probes run against a command", 'n = 40\nprobe end { n += 2 }\nrun echo hello\nn\nrun -c "echo again"\nn\n',
           "hello\n42\nagain\n44\n")
     piped("globals can be changed during a run", 'n = 1\nprobe end { println(n) }\nstart\nn = 7\nstop\n', "7\n")
+    piped("also aggregates", "global h\nprobe end { print(@hist_linear(h, 0, 2, 1)) }\nstart\nh <<< 1\nstop\n",
+          "value ...\n    1 |@ ...")
     piped("save", 'word = "a\\"b"\nprobe oneshot { println(word) }\nsave saved.stp\n', "")
     like("writes a script", stacktap("saved.stp"), '^a"b\n$')
     piped("which load reads", "load saved.stp\nload saved.stp\nrun\n", 'a"b\n')
@@ -109,7 +111,7 @@ def test_terminal():
     terminal.expect("a long statement", 'warn("lo" . "oping"); while (1) counter = 6\n', "looping")
     terminal.expect("is interrupted", "\x03", "interrupted.*stacktap> ")
     terminal.expect("Tab completes probe points", "probe sysca\t.readlinka\t", r"\.readlinka\x07?t")
-    terminal.expect("tracepoints", '\x15probe kernel.tr\tsched:sched_swi\t', r'sched_switch"\)')
+    terminal.expect("tracepoints", '\x15probe kernel.tr\tsched_swi\t', r'sched_switch"\)')
     terminal.expect("context variables", " { $nex\t", r"\$next")
     terminal.expect("and members", "->real_par\t->tgi\t", "real_parent->tgid")
     terminal.expect("a timer", '\x15probe timer.ms(5) { if (++counter == 8) println("tick", "ed") }\n', r"\n.*stacktap> ")

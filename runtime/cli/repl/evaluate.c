@@ -8,6 +8,10 @@
 #define STRING_OR_COMMENT "\"(?:\\\\.|[^\"\\\\])*\"|(?:#|//)[^\\n]*|/\\*(?s:.*?)\\*/"
 #define ASSIGNMENT "(?:(?:[-+*/%.&|^]|<<|>>)?=(?![=~])|<<<|\\+\\+|--)"
 
+enum {
+    MOST_SHOWN = 20, /* of an array's elements */
+};
+
 static bool matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
@@ -136,9 +140,6 @@ static void append_element_printer(GString *out, const struct stored_global *sto
 /* Statements that show an array, an aggregate or a stack: the largest elements, with stacks as named frames. */
 static char *write_inspection(const struct stored_global *stored)
 {
-    enum {
-        MOST_SHOWN = 20
-    };
     const struct ir_global *global = &stored->shape;
     unsigned count = stored->cells->len / (global->key_count + 1);
     if (!count)
@@ -168,44 +169,46 @@ static struct ir_program *compile_input(struct repl *repl, const char *input, co
         return compile_statements(repl, "", inspection, "");
     }
     declare_assigned(repl, code);
-    bool may_be_shown = !matches("^print|"
-                                 "(?<![=!<>])" ASSIGNMENT,
-                                 code);
+    bool may_be_shown = !g_str_has_prefix(code, "print") && !matches("(?<![=!<>])" ASSIGNMENT, code);
     const char *opening = g_str_has_prefix(code, "@hist_") ? "print(" : "println(";
     struct ir_program *shown = may_be_shown ? compile_statements(repl, opening, input, ")") : NULL;
     return shown ?: compile_statements(repl, "", input, "");
 }
 
-static const struct ir_global *find_global(const struct ir_program *program, const char *name)
-{
-    FOR_EACH (const struct ir_global *, global, program->globals)
-        if (g_str_equal(global->name, name))
-            return global;
-    return NULL;
-}
-
-/* The global of the running probes that `program` changes under the name of `global`, or NULL. */
+/* The running probes' global of the same name, if `program` changes it; else NULL. */
 static const struct ir_global *changed_live_global(const struct repl *repl, const struct ir_program *program,
                                                    const struct ir_global *global)
 {
-    const struct ir_global *live = repl->live ? find_global(repl->live->program, global->name) : NULL;
-    if (!live || !program_writes(program, global))
+    if (!repl->live || !program_writes(program, global))
         return NULL;
+    FOR_EACH (const struct ir_global *, live, repl->live->program->globals)
+        if (g_str_equal(live->name, global->name))
+            return live;
+    return NULL;
+}
+
+/* Gives `global` the running one's histogram, so that its value can be copied there. */
+static bool fit_to_live(struct ir_global *global, const struct ir_global *live, GError **error)
+{
+    if (live->class == CLASS_KERNEL)
+        return fail(error, "'%s' is in the kernel while the probes run; `stop` them to change it", global->name);
+    if (global->histogram.kind == HISTOGRAM_NONE)
+        global->histogram = live->histogram;
     bool is_alike = live->type == global->type && live->key_count == global->key_count &&
                     !memcmp(live->key_types, global->key_types, global->key_count * sizeof(enum type)) &&
-                    live->histogram.buckets == global->histogram.buckets;
-    return is_alike ? live : NULL;
+                    histograms_are_equal(&live->histogram, &global->histogram);
+    return is_alike || fail(error, "the running probes give '%s' another type; `stop` them first", global->name);
 }
 
 static bool execute(struct repl *repl, struct ir_program *program, GError **error)
 {
+    FOR_EACH (struct ir_global *, global, program->globals) {
+        const struct ir_global *live = changed_live_global(repl, program, global);
+        if (live && !fit_to_live(global, live, error))
+            return false;
+    }
     if (!store_prepare(repl->store, program, error))
         return false;
-    FOR_EACH (struct ir_global *, global, program->globals) {
-        const struct ir_global *live = repl->live ? find_global(repl->live->program, global->name) : NULL;
-        if (live && live->class == CLASS_KERNEL && program_writes(program, global))
-            return fail(error, "'%s' is in the kernel while the probes run; `stop` them to change it", global->name);
-    }
 
     struct stacks *stacks = store_stacks(repl->store);
     struct vm_options options = {stdout, .stacks = stacks, .target = repl->live ? repl->live->target.pid : 0};

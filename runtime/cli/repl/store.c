@@ -96,7 +96,7 @@ bool stored_column_has_stacks(const struct stored_global *global, unsigned colum
     return false;
 }
 
-static bool histograms_are_equal(const struct histogram *a, const struct histogram *b)
+bool histograms_are_equal(const struct histogram *a, const struct histogram *b)
 {
     return a->kind == b->kind && a->buckets == b->buckets &&
            (a->kind != HISTOGRAM_LINEAR || (a->low == b->low && a->step == b->step));

@@ -22,6 +22,7 @@ bool stored_column_has_stacks(const struct stored_global *global, unsigned colum
 
 bool store_has_stacks(const struct store *store, const char *name);
 
+bool histograms_are_equal(const struct histogram *a, const struct histogram *b);
 /*
  * Before vm_create: gives aggregates a log histogram, so that one can be asked for afterwards; in the kernel, where
  * that is dear, only scalars. Fails if the program wants a histogram that the stored samples were not put into.
