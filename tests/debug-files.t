@@ -13,7 +13,7 @@ import urllib.request
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent / "lib"))
-from naming import AS_NOBODY, begin, build_id, check, describe, end, layers, place, shell, symbols, without_offsets
+from naming import AS_NOBODY, begin, build_id, check, describe, end, layers, place, shell, symbols, trace, without_offsets
 
 CLONE_NEWNET, SIOCSIFFLAGS, IFF_UP = 0x40000000, 0x8914, 1
 
@@ -87,6 +87,16 @@ def mini_debug_info():
     check("MiniDebugInfo adds to the dynamic symbols", list(map(without_offsets, found)), [["outer"], ["main"]])
 
 
+def kernel_lines():
+    """A stand-in for vmlinux has the running kernel's build id, and a line for the start of its code."""
+    identity = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", Path("/sys/kernel/notes").read_bytes(), re.S)[1].hex()
+    start = shell("grep -m1 -w _stext /proc/kallsyms").split()[0]
+    Path("head.s").write_text("nop\nnop\nnop\n")
+    shell(f"gcc -g -static -nostdlib -Wl,-e0,-Ttext=0xffffffff81000000,--build-id=0x{identity} head.s -o flat/vmlinux")
+    out, _ = trace(f"probe begin {{ print(symfileline(0x{start} + 1)) }}", ["true"], ["--debug-dir", "flat"])
+    check("lines in the kernel", out, f"{os.getcwd()}/head.s:2")
+
+
 def hostile_files():
     for title, setup in {"a FIFO": "mkfifo", "a link to a device": "ln -s /dev/zero", "a loop": "ln -s whole.debug"}.items():
         check(f"{title} for a debug file", frames_of(stripped_in(title, f"{setup} whole.debug"))[0], [])
@@ -134,6 +144,7 @@ shell("""gcc -O2 -g "$SRC/layers.c" -o whole; gcc -O2 -g -DOUTER=decoy "$SRC/lay
          objcopy --only-keep-debug whole whole.debug; objcopy --only-keep-debug decoy decoy.debug
          objcopy -S --add-gnu-debuglink=whole.debug whole stripped""")
 SPOT, IDENTITY = place("whole", symbols("whole")["spot"])[1], build_id("whole")
-for test in mismatched_debug_symbols, exit_line, places_searched, checksums, dwz, mini_debug_info, hostile_files, debuginfod:
+for test in (mismatched_debug_symbols, exit_line, places_searched, checksums, dwz, mini_debug_info, kernel_lines,
+             hostile_files, debuginfod):
     test()
 end()

@@ -22,9 +22,9 @@ unlike 'our own frames are gone' "$out" 'bpf|__traceiter'
 like 'a function probe starts at its function' "$out" "read in vfs_read$nl $hex : vfs_read\+[^$nl]*$nl $hex : ksys_read\+"
 like 'a return probe leads to the caller' "$out" "return$nl( $hex : vfs_read\+[^$nl]*$nl)? $hex : ksys_read\+"
 
-run --target-only -c 'dd if=/dev/zero of=/dev/null bs=1 status=none' -e '
+run --target-only -c 'dd if=/dev/zero of=/dev/null bs=1 status=none' -T 60 -e '
     global total
-    probe syscall.read { for (i = 0; i < 300; i++) total += i * fd }
+    probe syscall.read { total[execname(), fd] <<< count }
     probe timer.profile { if (modname(addr()) == "bpf") { print_backtrace() exit() } }'
 like 'a sample in a BPF program keeps that frame' "$out" "^ $hex : bpf_prog_[0-9a-f]{16}[^ ]*\+$hex/$hex \[bpf\]"
 done_testing
