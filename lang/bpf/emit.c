@@ -111,7 +111,8 @@ static void emit_function(struct emitter *emitter, const struct function_plan *p
         emitter->position = block->position + instruction_index;
         if (instruction->location.source)
             emitter->assembler.location = instruction->location;
-        cross_segments(emitter, machine);
+        if (machine)
+            cross_segments(emitter, machine);
         if (instruction_index == 0) {
             if (instruction_block->index == 0 && plan != emitter->frame->functions)
                 emit_function_entry(emitter);
@@ -203,7 +204,8 @@ static void emit_turning(struct emitter *emitter, label turn)
 
     emit_branch_number(assembler, BPF_JNE, R0, MAX_TURNS, emitter->end);
     store_value(emitter, SLOT, emitter->frame->error, ir_text(ERROR_ACTIONS));
-    emit_store_number(assembler, BPF_W, SLOT, IN_SLOT(error_origin), (int32_t)(add_origin(emitter) << 1));
+    emit_store_number(assembler, BPF_W, SLOT, IN_SLOT(error_origin),
+                      (int32_t)(add_origin(emitter) << ERROR_ORIGIN_SHIFT));
     emit_store_number(assembler, BPF_W, SLOT, IN_SLOT(has_thrown), 1);
     emitter->can_fail = true;
 }
@@ -270,7 +272,7 @@ struct code *emit_handler(struct layout *layout, const struct ir_handler *handle
     if (frame->is_machine) {
         emit_machine(&emitter, out);
     } else {
-        emit_function(&emitter, frame->functions, &(struct machine){0});
+        emit_function(&emitter, frame->functions, NULL);
         emit_finish(&emitter, out);
     }
     return assembler_finish(assembler);

@@ -134,8 +134,10 @@ static void pass_error_on(struct emitter *emitter)
 void emit_throw(struct emitter *emitter, struct ir_value message, bool has_address)
 {
     store_value(emitter, SLOT, emitter->frame->error, message);
+    uint32_t flags =
+        (has_address ? ERROR_HAS_ADDRESS : 0) | (is_in_script(emitter->instruction->location) ? 0 : ERROR_IN_LIBRARY);
     emit_store_number(&emitter->assembler, BPF_W, SLOT, IN_SLOT(error_origin),
-                      (int32_t)(add_origin(emitter) << 1 | has_address));
+                      (int32_t)(add_origin(emitter) << ERROR_ORIGIN_SHIFT | flags));
     pass_error_on(emitter);
 }
 
@@ -154,6 +156,18 @@ static void spend_action(struct emitter *emitter)
     emit_throw_unless(emitter, BPF_JNE, R1, 0, ERROR_ACTIONS);
     emit_alu_number(&emitter->assembler, BPF_SUB, R1, 1);
     emit_store(&emitter->assembler, BPF_DW, SLOT, IN_SLOT(actions_left), R1);
+}
+
+static void claim_library_error(struct emitter *emitter)
+{
+    struct assembler *assembler = &emitter->assembler;
+    label keep = new_label(assembler);
+    emit_load(assembler, BPF_W, R1, SLOT, IN_SLOT(error_origin));
+    emit_alu_number(assembler, BPF_AND, R1, ERROR_IN_LIBRARY | ERROR_HAS_ADDRESS);
+    emit_branch_number(assembler, BPF_JLT, R1, ERROR_IN_LIBRARY, keep);
+    emit_alu_number(assembler, BPF_XOR, R1, (int32_t)(add_origin(emitter) << ERROR_ORIGIN_SHIFT | ERROR_IN_LIBRARY));
+    emit_store(assembler, BPF_W, SLOT, IN_SLOT(error_origin), R1);
+    place_label(assembler, keep);
 }
 
 static void emit_function_call(struct emitter *emitter)
@@ -179,6 +193,8 @@ static void emit_function_call(struct emitter *emitter)
     place_state(emitter, return_state);
     emit_load(assembler, BPF_W, R1, SLOT, IN_SLOT(has_thrown));
     emit_branch_number(assembler, BPF_JEQ, R1, 0, succeeded);
+    if (is_in_script(call->location))
+        claim_library_error(emitter);
     pass_error_on(emitter);
     place_label(assembler, succeeded);
     fetch_value(emitter, call->result, SLOT, emitter->frame->arguments);

@@ -34,13 +34,20 @@ enum {
 enum record_kind {
     RECORD_PRINT,    /* the index is in the layout's origins; the values are the operands that are not constants */
     RECORD_HAND_OFF, /* likewise */
-    RECORD_ERROR,    /* likewise; the address of a failed read, and the message */
+    RECORD_ERROR,    /* likewise; a failed read's address, if the high half is 1, and the message */
     RECORD_ADDITION, /* the index is the global's, and the word's high half the bucket; the keys, and the amount */
 };
 
 enum {
     RECORD_KIND_MASK = 3,
     RECORD_INDEX_SHIFT = 2,
+};
+
+/* A slot's `error_origin` is an index in the layout's origins, shifted, and these. */
+enum {
+    ERROR_HAS_ADDRESS = 1 << 0,
+    ERROR_IN_LIBRARY = 1 << 1, /* so it moves to the script's call */
+    ERROR_ORIGIN_SHIFT = 2,
 };
 
 /* The handler's frame lies just below it. */

@@ -107,8 +107,10 @@ static struct ir_value evaluate_primitive(const struct folder *folder, const str
     enum primitive_id id = instruction->primitive->id;
     if (id == PRIMITIVE_length)
         return ir_number((int64_t)strlen(operands[0].text));
-    if (id == PRIMITIVE_compare)
-        return ir_number(CLAMP(strcmp(operands[0].text, operands[1].text), -1, 1));
+    if (id == PRIMITIVE_compare) {
+        int order = strcmp(operands[0].text, operands[1].text);
+        return ir_number(CLAMP(order, -1, 1));
+    }
     if (id == PRIMITIVE_hook && handler)
         return ir_number(handler->hook);
     if (id == PRIMITIVE_site_text && handler && handler->sites->len)

@@ -86,11 +86,6 @@ static GPtrArray *order_by_calls(const GPtrArray *functions)
     return search.finished;
 }
 
-static bool is_in_script(struct location location)
-{
-    return location.source && !location.source->is_library;
-}
-
 static void adopt_block(struct ir_program *program, struct ir_block *block, const struct ir_instruction *call,
                         struct ir_block *after)
 {

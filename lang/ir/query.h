@@ -29,6 +29,11 @@ static inline bool ir_has_flag(const struct ir_instruction *instruction, unsigne
     return instruction->opcode == IR_PRIMITIVE && (instruction->primitive->flags & flags);
 }
 
+static inline bool is_in_script(struct location location)
+{
+    return location.source && !location.source->is_library;
+}
+
 static inline bool ir_same_value(struct ir_value a, struct ir_value b)
 {
     return a.kind == VALUE_REGISTER && b.kind == VALUE_REGISTER && a.reg == b.reg;

@@ -19,11 +19,16 @@ uint32_t longest_text(const struct ir_program *program)
     return CLAMP(program->limits.string_length, 32, TEXT_CAPACITY) - 1;
 }
 
+static uint32_t literal_length(struct ir_value value)
+{
+    return value.kind == VALUE_TEXT ? strnlen(value.text, TEXT_CAPACITY - 1) : 0;
+}
+
 struct text_facts text_facts_of(const struct ir_function *function, struct ir_value value)
 {
     if (value.kind == VALUE_REGISTER)
         return ir_register_at(function, value.reg)->text;
-    return (struct text_facts){.longest = value.kind == VALUE_TEXT ? MIN(strlen(value.text), TEXT_CAPACITY - 1) : 0};
+    return (struct text_facts){.longest = literal_length(value)};
 }
 
 static void widen(struct analysis *analysis, struct text_facts *facts, struct text_facts seen)
@@ -198,7 +203,7 @@ void find_text_lengths(struct ir_program *program)
     }
     FOR_EACH (struct ir_global *, global, program->globals) {
         bool is_set_from_outside = !global->key_count && global->class != CLASS_HIT;
-        uint32_t initial = text_facts_of(NULL, global->initial).longest;
+        uint32_t initial = literal_length(global->initial);
         forget_length(&global->value_text, is_set_from_outside ? MAX(longest_text(program), initial) : 0);
         for (unsigned i = 0; i < global->key_count; i++)
             forget_length(&global->key_texts[i], 0);

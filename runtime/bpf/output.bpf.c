@@ -95,7 +95,6 @@ VERIFIED_ONCE long kernel_claim_room(void)
     return 1;
 }
 
-/* The origin's lowest bit says whether there is a fault address. */
 VERIFIED_ONCE long report_uncaught(struct slot *slot, const struct text *message)
 {
     if (!slot || !message)
@@ -108,7 +107,8 @@ VERIFIED_ONCE long report_uncaught(struct slot *slot, const struct text *message
     control.live = false;
     control.failed = true;
     __u64 origin = slot->error_origin;
-    start_record(slot, RECORD_ERROR | origin >> 1 << RECORD_INDEX_SHIFT | (origin & 1) << 32,
+    start_record(slot,
+                 RECORD_ERROR | origin >> ERROR_ORIGIN_SHIFT << RECORD_INDEX_SHIFT | (origin & ERROR_HAS_ADDRESS) << 32,
                  3 * sizeof(__u64) + message->length);
     pack_number(&slot->output, slot->hit.fault_address);
     return pack_text(&slot->output, message);
