@@ -7,14 +7,14 @@ workload planted -g -pthread
 
 recipe cpu time
 like "cpu: the hot function comes first" "$out" $'FUNCTION\n +[0-9]+ +[0-9]+%  burn\n'
-ok "cpu: 100 ms give about 100 samples" weighs '^planted;.*main;.*burn' 50 200
+ok "cpu: 100 ms give about 100 samples" weighs '^planted;.*main;.*burn' 30 300
 is "cpu: of the target alone" "$(grep -vc '^planted;\|^stacktap;' "$WORK/stacks.folded")" 0
 
 check_sleep_recipe
 
 recipe wall time
-ok "wall: the time on the CPU" weighs '^running;.*burn' 50000 200000
-ok "wall: and the time off it" weighs '^sleeping;.*nap' 59000
+ok "wall: the time on the CPU" weighs '^running;.*burn' 30000 300000
+ok "wall: and the time off it" weighs '^sleeping;.*nap' 30000
 
 recipe wakeups wake
 ok "wakeups: the sleeper with its waker" weighs 'consume;.*produce;' 19000

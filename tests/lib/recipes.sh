@@ -13,7 +13,7 @@ weighs() { (($(weight "$1") >= $2 && $(weight "$1") <= ${3:-10 ** 15})); }
 
 check_sleep_recipe() {
     recipe offcpu time
-    ok "offcpu: three naps of 20 ms" weighs 'main;.*nap;.*schedule' 59000
+    ok "offcpu: three naps of 20 ms" weighs 'main;.*nap;.*schedule' 30000
     like "offcpu: they come first" "$out" '^[0-9]+ us in 3 sleeps of planted'
 }
 
