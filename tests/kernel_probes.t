@@ -11,6 +11,20 @@ workload activity -static
 watches syscalls
 watches tracepoints
 KNOWN='set here' watches library_values
+watches library_variants
+
+run -w --target-only -c "$WORK/activity $WORK" -e 'probe syscall.sysfs {
+    println(user_char_warn(8), user_short_warn(8), user_ushort_warn(8), user_int_warn(8), user_long_warn(8),
+            user_ulong_warn(8), user_string_warn(8), user_string_warn(8, "a"), user_string_n_warn(8, 1, "b"),
+            user_string_n_warn(pointer_arg(2), 3), user_int_warn(pointer_arg(3)))
+}'
+is "a read that warns goes on" "$status:$out" 0:000000abone-2
+run --target-only -c "$WORK/activity $WORK" -e 'probe syscall.sysfs { println(user_int_warn(8)) }'
+like "and warns" "$status:$err" '^0:.*[Ww](arning|ARNING).*fault'
+run --target-only -c "$WORK/activity $WORK" -e 'probe perf.sw.page_faults.sample(1).process {
+    if (user_mode() && execname() == "activity" && !printed++) { print_regs(); printf("%016x", register("rip")) }
+} global printed'
+like "print_regs shows the registers" "$out" "^RIP: ${out: -16}.*R15: [0-9a-f]{16}"
 
 run -l 'syscall.*'
 for name in $(cpp -dM <<<'#include <asm/unistd_64.h>' | sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/\1/p'); do

@@ -74,6 +74,7 @@ static void use_memory(void)
     for (size_t page = 0; page < PAGES; page++)
         ((volatile char *)MAPPING)[page * PAGE] = 1;
     MUST(munmap(MAPPING, (size_t)PAGES * PAGE));
+    syscall(SYS_brk, syscall(SYS_brk, 0) + 12345);
 }
 
 static void ignore(int number)
@@ -87,6 +88,9 @@ static void use_signals(void)
     MUST(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL));
     for (int i = 0; i < 7; i++)
         MUST(kill(getpid(), SIGUSR1));
+    MUST(syscall(SYS_tkill, getpid(), 0));
+    MUST(syscall(SYS_tgkill, getpid(), getpid(), 0));
+    MUST(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &(long){0x800}, NULL, sizeof(long)));
 }
 
 /* 5 children: one runs a program, one makes a 32-bit call, one is killed, and two just exit with 3. */
