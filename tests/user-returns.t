@@ -7,7 +7,7 @@ needs_root
 workload user_returns -g
 workload user_returns -g -DCOROUTINES -o "$WORK/coroutines"
 g++ -g -O2 -o "$WORK/exceptions" "$TESTS/workloads/user_exceptions.cc"
-GOCACHE=${GOCACHE:-/tmp/stacktap-go-cache-$EUID} go build -o "$WORK/goroutines" "$TESTS/workloads/user_goroutines.go"
+GOCACHE=$WORK/go-cache go build -o "$WORK/goroutines" "$TESTS/workloads/user_goroutines.go"
 
 count_all='
 global calls, returns

@@ -127,6 +127,11 @@ bool uprobe_attach(struct probes *probes, const GPtrArray *sites, int program, p
                       : breakpoints_set(breakpoints, first->pid, probes);
     if (!is_set && errno == ENOSYS)
         return fail(error, "this kernel cannot probe programs: it was built without CONFIG_UPROBE_EVENTS");
+    if (!is_set && errno == EACCES)
+        return fail(
+            error,
+            "cannot set probes in '%s': that needs root, or CAP_PERFMON and kernel.perf_event_paranoid at most 2",
+            binary->path);
     if (!is_set)
         return fail_errno(error, "cannot set probes in '%s'", binary->path);
     return report_refusals(breakpoints, sites, error);
