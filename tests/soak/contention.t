@@ -55,7 +55,7 @@ collect
 wait
 read_chains
 is 'in a pid namespace, only the target is seen' "$chains$err" "$((2 * COUNT)) ${whole_stack#* }"
-contained "$STACKTAP" --target-only -c './pressure busy' -e 'global calls, named, children
+contained "$STACKTAP" --target-only -c './pressure busy' -e 'global calls, children
     probe syscall.getsid { calls[pid(), tid(), ppid()]++ }
     probe end { foreach ([p, t, parent] in calls) children += p == t && p < 100 && parent == target(); print(children) }' \
     >stdout 2>stderr

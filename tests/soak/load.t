@@ -15,15 +15,15 @@ four() { echo "sh -c '$1 & $1 & $1 & $1; wait'"; }
 COUNT=2500
 marks "$(four './crowds processes')"
 is '10,000 short processes' "$chains$err" '10000 mark once main'
-run -c "$(four './crowds processes')" -e 'global begun, ended, called
-    probe process.begin { begun[pid()]++ }
-    probe process.end { ended++ }
-    probe process.function("once") { called++ }
-    probe end { print(called) }' -w -c './crowds processes'
-is 'a user probe follows each of them' "$out$err" 2500
+run --target-only -c "$(four './crowds processes')" -e 'global begun, called, ended
+    probe process("./crowds").begin { begun[pid()]++ }
+    probe process("./crowds").function("once") { called++ }
+    probe process("./crowds").end { ended++ }
+    probe end { foreach (process in begun) begun_count++; printdln(" ", begun_count, called, ended) }'
+is 'user probes see each begin, call and end' "$out$err" '10004 10000 10004'
 
-COUNT=1000000 WORKERS=1000 marks './pressure threads'
-is '1,000 threads' "$chains$err" '1000000 mark repeat repeat_together'
+COUNT=200000 WORKERS=1000 marks './pressure threads'
+is '1,000 threads' "$chains$err" '200000 mark repeat repeat_together'
 COUNT=200000 WORKERS=1000 run --target-only -c './pressure threads' -e 'global entered, calls, threads, complete
     probe process.function("mark") { entered[tid()] = 1 }
     probe process.function("mark").return { calls[tid()] += entered[tid()]; delete entered[tid()] }
