@@ -29,7 +29,7 @@ static void append_excerpt(GString *out, struct location where)
 {
     const char *text = where.source->text, *limit = text + where.source->length;
     const char *place = MIN(text + where.offset, limit), *start = place, *end = place;
-    while (start > text && start[-1] != '\n' && place - start < CONTEXT_BYTES)
+    while (start > text && start[-1] != '\n' && start[-1] != '\r' && place - start < CONTEXT_BYTES)
         start--;
     while (end < limit && *end != '\n' && *end != '\r' && end - place < CONTEXT_BYTES)
         end++;

@@ -20,7 +20,7 @@ static void advance(struct scanning *scanning, const char *text, size_t length)
     scanning->token.length = length;
     scanning->next.offset += length;
     for (size_t i = 0; i < length; i++) {
-        if (text[i] == '\n') {
+        if (text[i] == '\n' || (text[i] == '\r' && text[i + 1] != '\n')) {
             scanning->next.line++;
             scanning->next.column = 1;
         } else if ((text[i] & 0xc0) != 0x80) {
@@ -79,7 +79,7 @@ static const char *string_value(struct arena *arena, const char *text, size_t le
 %}
 
 WORD            [A-Za-z0-9_$]
-OPEN_STRING     \"([^"\\\n]|\\.|\\\r?\n)*
+OPEN_STRING     \"([^"\\\r\n]|\\.|\\\r?\n)*
 OPEN_COMMENT    "/*"([^*]|\*+[^*/])*
 OPEN_C          "%{"([^%]|%+[^%}])*
 TYPOGRAPHIC     \xe2\x80[\x98-\x9f]|\xc2[\xab\xbb\xb4]
@@ -87,7 +87,7 @@ TYPOGRAPHIC     \xe2\x80[\x98-\x9f]|\xc2[\xab\xbb\xb4]
 %%
 
 [ \t\r\n\f\v]+|\xc2\xa0|\xef\xbb\xbf |
-("#"|"//").*            |
+("#"|"//")[^\r\n]*      |
 {OPEN_COMMENT}\*+"/"    ;
 {OPEN_COMMENT}\**       return with_text(yyextra, TOKEN_UNFINISHED, "this comment is never closed");
 {OPEN_C}%+"}"           return TOKEN_EMBEDDED;
@@ -139,6 +139,7 @@ while                   return TOKEN_WHILE;
 {TYPOGRAPHIC}           return refuse(yyextra, "%s is a typographic quote; write a plain \" instead", yytext);
 \xe2\x80[\x90-\x95]|\xe2\x88\x92 return refuse(yyextra, "%s is a typographic dash; write a plain - instead", yytext);
 '[^'\n]{0,40}'|'        return with_text(yyextra, TOKEN_INVALID, "strings are written in double quotes");
+\x1b                    return with_text(yyextra, TOKEN_INVALID, "this is a terminal's escape code; save the script as plain text");
 [\xc2-\xf4][\x80-\xbf]{1,3}|. return refuse(yyextra, "'%s' can stand only in a string or a comment", yytext);
 
 %%
