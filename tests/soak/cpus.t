@@ -16,7 +16,8 @@ SCRIPT
 script='global calls, stacks, sampled
     probe syscall.getsid { calls[cpu()]++; stacks[ubacktrace()]++ }
     probe timer.profile.freq.hz(200) { sampled[cpu()]++ }
-    probe end { foreach (cpu+ in calls) printf("%d:%d ", cpu, calls[cpu]); foreach (s in stacks) print(stacks[s]) }'
+    probe end { foreach (cpu+ in calls) printf("%d:%d ", cpu, calls[cpu]); foreach (s in stacks) print(stacks[s]) }
+    probe end(1) { delete sampled }'
 # expected CPU...
 expected() { printf '%d:200 ' "$@" && echo $((200 * $#)); }
 
