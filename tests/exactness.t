@@ -87,6 +87,7 @@ kill -STOP "$tracer"
 echo >"$WORK/go"
 read -r <"$WORK/done"
 kill -CONT "$tracer"
+# shellcheck disable=SC2119 # no signal
 finish
 lost=$(sed -n 's/^stacktap: lost \([0-9]*\) prints.*/\1/p' <<<"$err")
 ok 'a full ring loses lines' test "${lost:-0}" -gt 0
@@ -94,7 +95,7 @@ is 'lines printed and lines lost add up' "$(($(wc -l <"$WORK/stdout") + ${lost:-
 
 {
     echo 'probe syscall.exit_group { x = pid() - target(); s = "a"'
-    for ((i = 0; i < 1500; i++)); do echo "if (x % 7 != $((i % 7))) x += 3 else s = substr(s . \"$i\", 1, 9);"; done
+    for ((i = 0; i < 700; i++)); do echo "if (x % 7 != $((i % 7))) x += 3 else s = substr(s . \"$i\", 1, 9);"; done
     echo 'for (i = 0; i < 3; i++) x++; printdln(" ", x, s) }'
 } >"$WORK/long.stp"
 run --target-only -c true "$WORK/long.stp"

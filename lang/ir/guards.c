@@ -61,7 +61,8 @@ static void find_contested_globals(const struct ir_program *program)
     }
     FOR_EACH (struct ir_global *, global, program->globals) {
         const struct usage *usage = &usages[global->index];
-        global->needs_lock = global->class == CLASS_KERNEL && usage->is_contested && !usage->own_key_columns;
+        global->needs_lock = global->class == CLASS_KERNEL && usage->is_contested && !usage->own_key_columns &&
+                             !global->has_private_elements;
     }
 }
 

@@ -194,7 +194,8 @@ struct ir_global {
     struct histogram histogram;
     enum global_class class; /* lowering sets CLASS_HIT, and placement the rest */
     struct text_facts value_text, key_texts[MAX_KEYS];
-    bool needs_lock; /* kernel handlers touch it only under the script's lock */
+    bool has_private_elements; /* each belongs to one thread, whatever its keys look like */
+    bool needs_lock;           /* kernel handlers touch it only under the script's lock */
 };
 
 /* One probe's body, with its aliases, for the sites that can share it. */

@@ -28,9 +28,9 @@ static __always_inline void walk_key(long (*step)(__u64 index, void *context), s
         bpf_loop(count, step, walk, 0);
         return;
     }
-    count = at_most(count, settings.key_mask);
+    /* That verifier ends a loop only by a comparison with a constant. */
 #pragma nounroll
-    for (__u64 index = 0; index < count; index++)
+    for (__u64 index = 0; index < count && masked(index, ~0ULL) <= settings.key_mask; index++)
         step(index, walk);
 }
 

@@ -15,6 +15,7 @@ static struct ir_global *add_array(struct ir_program *program, enum type type, u
 {
     struct ir_global *array = ir_add_global(program, "@entry", where);
     array->type = type;
+    array->has_private_elements = true;
     array->key_count = key_count;
     for (unsigned i = 0; i < key_count; i++)
         array->key_types[i] = TYPE_LONG;
