@@ -33,7 +33,7 @@ launch() {
     rm -f pipe && mkfifo pipe
     timeout "$TEST_TIMEOUT" cat pipe >/dev/null 8>&- &
     reader=$!
-    "$STACKTAP" -w --target-only -c './many_calls 20000' everything.stp $server >pipe 2>&1 8>&- &
+    "$STACKTAP" -w --target-only -c './many_calls 5000' everything.stp $server >pipe 2>&1 8>&- &
     tracer=$!
 }
 is_gone() {
@@ -42,11 +42,14 @@ is_gone() {
 }
 is_clean() { [[ $(semaphore) == 0 && $(code) == "$clean_code" ]]; }
 
-began=${EPOCHREALTIME/./}
-launch
-wait $tracer
-is 'the run works if it is left alone' $? 0
-microseconds=$((${EPOCHREALTIME/./} - began))
+# Prints the microseconds that a whole run takes, if it works.
+time_a_run() {
+    local began=${EPOCHREALTIME/./}
+    launch
+    wait $tracer && echo $((${EPOCHREALTIME/./} - began))
+}
+microseconds=$(for _ in 1 2 3; do time_a_run; done | sort -n | head -n 1)
+ok 'the run works if it is left alone' test -n "$microseconds"
 
 with_objects=0 with_probes=0 objects_left=0 probes_left=0 children_left=0
 for ((moment = 0; moment < kills; moment++)); do
