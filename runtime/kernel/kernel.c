@@ -2,7 +2,9 @@
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
 
+#include <sched.h>
 #include <sys/epoll.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -119,9 +121,20 @@ static bool attach_all(struct kernel *kernel, GError **error)
     return true;
 }
 
+/* With an equal share of the CPUs, one reader falls behind many writers. The kernel may refuse. */
+static void outrank_writers(struct kernel *kernel)
+{
+    struct sched_param parameters;
+    sched_getparam(0, &parameters);
+    sched_setscheduler(0, sched_getscheduler(0) | SCHED_RESET_ON_FORK, &parameters);
+    kernel->niceness = getpriority(PRIO_PROCESS, 0);
+    setpriority(PRIO_PROCESS, 0, kernel->niceness + PRIO_MIN);
+}
+
 bool kernel_start(struct kernel *kernel, GError **error)
 {
     kernel->is_started = true;
+    outrank_writers(kernel);
     if (!start_following(kernel, error) || (kernel->capture && !capture_wait_ready(kernel->capture, error)) ||
         !attach_all(kernel, error))
         return false;
@@ -173,6 +186,7 @@ void kernel_stop(struct kernel *kernel)
         if (kernel->capture)
             capture_stop(kernel->capture);
         drain(kernel, true);
+        setpriority(PRIO_PROCESS, 0, kernel->niceness);
         kernel->is_started = false;
     }
     if (kernel->holds_globals)

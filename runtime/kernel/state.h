@@ -36,6 +36,7 @@ struct kernel {
     GArray *values;              /* of the record being read */
     uint64_t lost_to_size, missed;
     bool holds_globals, is_started;
+    int niceness; /* from before the run */
 };
 
 /* load.c */
