@@ -141,7 +141,7 @@ static struct stack look_up(struct stacks *stacks, uint64_t id)
     if (replayed)
         return *replayed;
     const struct raw_stack *raw = raw_stacks_get(stacks->raw, id);
-    bool is_settled;
+    bool is_settled = true;
     return raw ? match_places(stacks, raw, &is_settled) : (struct stack){.id = id, .truncated = "its frames were lost"};
 }
 
@@ -194,7 +194,7 @@ static struct place *bare_place(struct stacks *stacks, uint64_t address)
     const struct raw_frame *frame = &(struct raw_frame){.address = address};
     static const struct raw_stack in_kernel = {.in_kernel = true};
     const struct raw_stack *raw = (int64_t)address < 0 ? &in_kernel : raw_stacks_sighting(stacks->raw, address, &frame);
-    bool is_settled;
+    bool is_settled = true;
     return raw ? places_of_frame(stacks->places, raw, frame, &is_settled) : unknown_place(stacks);
 }
 

@@ -77,7 +77,7 @@ def buffered():
     run(0)
     run(64)
     os.getpgid(0)
-    time.sleep(300)
+    time.sleep(60)
 
 
 def like_v8():
