@@ -2,7 +2,8 @@
 from measure import Metric, Row, Tool
 from tools import GETPPID, Tools, bare, both, bpftrace, perf, prints, prints_at_least, succeeds
 
-PRINT_STACKS = 'probe end { foreach (s in stacks-) { print_ustack(s); printf("\\t%d\\n", @count(stacks[s])) } print("end\\n") }'
+PRINT_STACKS = ('probe end { foreach (s in stacks-) { print_ustack(s); printf("\\t%d\\n", @count(stacks[s])) } '
+                'print("end\\n") }')
 PROFILE = "global stacks probe timer.profile.freq.hz(99) { stacks[ubacktrace()] <<< 1 } " + PRINT_STACKS
 COUNT_STACKS = "global stacks probe syscall.getppid { stacks[ubacktrace()] <<< 1 } " + PRINT_STACKS
 PEER_PROFILE = "profile:hz:99 /pid == cpid/ { @[ustack] = count() }"

@@ -27,7 +27,8 @@ def enter_private_tracefs() -> None:
 
 def describe_machine() -> str:
     model = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]
-    versions = (subprocess.run([tool, "--version"], check=True, capture_output=True, text=True).stdout.strip() for tool in ("bpftrace", "perf"))
+    versions = (subprocess.run([tool, "--version"], check=True, capture_output=True, text=True).stdout.strip()
+                for tool in ("bpftrace", "perf"))
     return f"{model}, {os.cpu_count()} CPUs, Linux {os.uname().release}; {', '.join(versions)}"
 
 
@@ -51,7 +52,8 @@ def cell(figures: dict[str, Optional[float]], name: str) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="run only the rows, of either set, whose names match these regular expressions")
+    parser.add_argument("names", nargs="*",
+                        help="run only the rows, of either set, whose names match these regular expressions")
     parser.add_argument("--wide", action="store_true", help="run the wide set, not the headline one")
     parser.add_argument("--list", action="store_true", help="print the rows' names")
     parser.add_argument("--runs", type=int, default=7, help="how many runs each median is of")
@@ -59,7 +61,8 @@ def main() -> int:
     options = parser.parse_args()
     tools = Tools(options.build.resolve())
     if options.names:
-        rows = [row for row in headline.rows(tools) + wide.rows(tools) if any(re.search(name, row.name) for name in options.names)]
+        rows = [row for row in headline.rows(tools) + wide.rows(tools)
+                if any(re.search(name, row.name) for name in options.names)]
     else:
         rows = (wide if options.wide else headline).rows(tools)
     if options.list:
@@ -81,7 +84,8 @@ def main() -> int:
         for row in rows:
             figures = measure(row, options.runs, tools.build / "bench/timed")
             is_whole &= figures["stacktap"] is not None
-            print(f"| {row.name} | {row.unit} | {' | '.join(cell(figures, name) for name in COLUMNS)} | {verdict(row, figures)} |", flush=True)
+            cells = " | ".join(cell(figures, name) for name in COLUMNS)
+            print(f"| {row.name} | {row.unit} | {cells} | {verdict(row, figures)} |", flush=True)
     return 0 if is_whole else 1
 
 

@@ -83,8 +83,8 @@ def run_beside(command: list[str], tracer: "subprocess.Popen[bytes]") -> str:
 def run_once(tool: Tool, timed: Path) -> Optional[Result]:
     """None unless the tool succeeded and its output is whole."""
     with open("out", "wb") as out, open("err", "wb") as err:
-        process = subprocess.Popen([str(timed), "times", *tool.command], stdin=subprocess.DEVNULL, stdout=out, stderr=err,
-                                   env={**os.environ, **tool.environment}, start_new_session=True)
+        process = subprocess.Popen([str(timed), "times", *tool.command], stdin=subprocess.DEVNULL, stdout=out,
+                                   stderr=err, env={**os.environ, **tool.environment}, start_new_session=True)
         try:
             report = run_beside(tool.beside, process) if tool.beside else ""
             process.wait(TIME_LIMIT_SECONDS)
@@ -99,7 +99,8 @@ def run_once(tool: Tool, timed: Path) -> Optional[Result]:
         result = Result(output, messages + report, *map(int, Path("times").read_text().split()))
         if tool.is_whole(result):
             return result
-    print(f"{tool.name}: not whole (status {process.returncode}): {(output[-200:] + messages[-300:] + report)!r}", file=sys.stderr)
+    ending = output[-200:] + messages[-300:] + report
+    print(f"{tool.name}: not whole (status {process.returncode}): {ending!r}", file=sys.stderr)
     return None
 
 
@@ -126,4 +127,5 @@ def measure(row: Row, runs: int, timed: Path) -> dict[str, Optional[float]]:
             if result:
                 figures[tool.name].append(figure(row, result))
     bare = statistics.median(figures.pop("bare", [0]))
-    return {name: statistics.median(found) - bare if 2 * len(found) >= runs else None for name, found in figures.items()}
+    return {name: statistics.median(found) - bare if 2 * len(found) >= runs else None
+            for name, found in figures.items()}

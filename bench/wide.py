@@ -1,5 +1,6 @@
 """Rows on other paths, most at two sizes. The goal of each is to be no slower than a peer."""
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -45,7 +46,8 @@ RECIPE_ARGUMENTS = {"latency": ["probed"], "callgraph": ["probed"]}
 
 
 def file_offset(program: str, function: str) -> str:
-    listing = subprocess.run(["objdump", "-F", f"--disassemble={function}", program], check=True, capture_output=True, text=True)
+    listing = subprocess.run(["objdump", "-F", f"--disassemble={function}", program],
+                             check=True, capture_output=True, text=True)
     return re.findall(rf"<{function}> \(File Offset: (\w+)\)", listing.stdout)[0]
 
 
@@ -78,27 +80,32 @@ def event_rows(tools: Tools, scale: int) -> Iterator[Row]:
 
     events = 200_000 * scale
     other, waiting = tools.workload("calls", events), ["/bin/cat", GATE]
-    tracers = [tools.script(COUNT_STACKS, waiting, ran), bpftrace(PEER_COUNT_NAMES, waiting, ran), tools.floor("syscall", waiting)]
-    yield Row(f"bystander-{events}", Metric.ADDED, [replace(tool, beside=other) for tool in tracers] + [bare(other)], events=events)
+    tracers = [tools.script(COUNT_STACKS, waiting, ran), bpftrace(PEER_COUNT_NAMES, waiting, ran),
+               tools.floor("syscall", waiting)]
+    yield Row(f"bystander-{events}", Metric.ADDED,
+              [replace(tool, beside=other) for tool in tracers] + [bare(other)], events=events)
 
 
-def profile_row(tools: Tools, name: str, target: list[str], expected: str, perf_options: str = "--call-graph dwarf") -> Row:
-    """CPU time beyond the target's own. bpftrace follows frame pointers, which these programs lack, so it is left out."""
+def profile_row(tools: Tools, name: str, target: list[str], expected: str,
+                perf_options: str = "--call-graph dwarf") -> Row:
+    """bpftrace is left out: it follows frame pointers, which these programs lack."""
     found = prints_at_least(expected)
-    return Row(name, Metric.CPU, [tools.script(PROFILE, target, found), perf(f"-F 99 -e cpu-clock {perf_options}", target, found),
-                                  bare(target)])
+    return Row(name, Metric.CPU, [tools.script(PROFILE, target, found),
+                                  perf(f"-F 99 -e cpu-clock {perf_options}", target, found), bare(target)])
 
 
 def profile_rows(tools: Tools, scale: int) -> Iterator[Row]:
     cold = tools.workload("thrash", 50 * scale, frame_pointers=True)
     row = profile_row(tools, f"cold-99hz-x{scale}", cold, r"thrash\+", "-g")
-    yield replace(row, tools=[*row.tools, bpftrace(PEER_PROFILE, cold, prints_at_least(r"^\]: \d+$")), tools.floor("profile:99", cold)])
+    yield replace(row, tools=[*row.tools, bpftrace(PEER_PROFILE, cold, prints_at_least(r"^\]: \d+$")),
+                              tools.floor("profile:99", cold)])
     # perf's clock starts afresh in each process, so it may rightly have no sample of these short ones.
     yield profile_row(tools, f"processes-{500 * scale}", tools.workload("spawn", 500 * scale), r"\+0x|\A\Z")
     if shutil.which("node"):
         work = f"for (let i = 0; i < {100_000 * scale}; i++) JSON.parse(JSON.stringify([i, {{i}}]))"
         yield profile_row(tools, f"node-x{scale}", ["node", "-e", work], "v8::")
-    functions = "".join(f"int f{i}(int *a, int n) {{ int s = 0; while (n--) s += a[n] * {i}; return s; }}\n" for i in range(100 * scale))
+    functions = "".join(f"int f{i}(int *a, int n) {{ int s = 0; while (n--) s += a[n] * {i}; return s; }}\n"
+                        for i in range(100 * scale))
     yield replace(profile_row(tools, f"llvm-x{scale}", ["clang", "-O2", "-c", "large.c"], "llvm::"),
                   prepare=lambda: Path("large.c").write_text(functions))
 
@@ -107,25 +114,29 @@ def script_rows(tools: Tools, scale: int) -> Iterator[Row]:
     keys = 100_000 * scale
     target = tools.workload("calls", keys)
     yield Row(f"sorted-foreach-{keys}", Metric.CPU, [
-        tools.script('global n probe kernel.trace("sys_enter") { if ($id == 110) n[$regs->di] += $regs->di * 7919 % 1000 + 1 } '
+        tools.script('global n probe kernel.trace("sys_enter") '
+                     '{ if ($id == 110) n[$regs->di] += $regs->di * 7919 % 1000 + 1 } '
                      'probe end { foreach (k in n-) printf("@[%d]: %d\\n", k, n[k]) }', target, prints(r"^@\[", keys)),
-        bpftrace(f"tracepoint:raw_syscalls:sys_enter /pid == cpid && args->id == 110/ "
-                 "{ @[args->args[0]] = sum(args->args[0] * 7919 % 1000 + 1) }", target, prints(r"^@\[", keys), MAP_KEYS_MAX=keys),
+        bpftrace("tracepoint:raw_syscalls:sys_enter /pid == cpid && args->id == 110/ "
+                 "{ @[args->args[0]] = sum(args->args[0] * 7919 % 1000 + 1) }",
+                 target, prints(r"^@\[", keys), MAP_KEYS_MAX=keys),
     ])
     lines = 500 * scale
     ours = "".join(f"x = x * 3 + {i} & 0xffff\n" for i in range(lines))
     theirs = "".join(f"$x = ($x * 3 + {i}) & 0xffff;\n" for i in range(lines))
+    ours = f'probe syscall.getppid {{ x = tid()\n{ours}printf("answer %d\\n", x) }}'
+    theirs = f'{GETPPID} {MINE} {{ $x = (uint64)tid;\n{theirs}printf("answer %d\\n", $x) }}'
     one, answered = tools.workload("calls", 1), prints(r"^answer \d+$")
     yield Row(f"script-{lines}-lines", Metric.WALL, [
         tools.stacktap(["long.stp"], one, answered),
         Tool("bpftrace", ["bpftrace", "-c", " ".join(one), "long.bt"], answered),
-    ], prepare=lambda: (Path("long.stp").write_text(f'probe syscall.getppid {{ x = tid()\n{ours}printf("answer %d\\n", x) }}'),
-                        Path("long.bt").write_text(f'{GETPPID} {MINE} {{ $x = (uint64)tid;\n{theirs}printf("answer %d\\n", $x) }}')))
+    ], prepare=lambda: (Path("long.stp").write_text(ours), Path("long.bt").write_text(theirs)))
 
 
 def recording_rows(tools: Tools, scale: int) -> Iterator[Row]:
     count = 10_000 * scale
-    target, recording, silent = tools.workload("stacks", count), f"stacks-{count}.db", ["-e", "global stacks probe end { }"]
+    target, recording = tools.workload("stacks", count), f"stacks-{count}.db"
+    silent = ["-e", "global stacks probe end { }"]
     record = tools.stacktap(["--record", recording, "-e", COUNT_STACKS], target, prints("^\t1$", count))
     peer_data = f"perf-{count}.data"
 
@@ -133,7 +144,8 @@ def recording_rows(tools: Tools, scale: int) -> Iterator[Row]:
         if not Path(peer_data).exists():
             subprocess.run(record.command, check=True, capture_output=True)
             subprocess.run(perf_record(f"-o {peer_data} -m 64M -e syscalls:sys_enter_getppid -g",
-                                       tools.workload("stacks", count, frame_pointers=True)), shell=True, check=True, capture_output=True)
+                                       tools.workload("stacks", count, frame_pointers=True)),
+                           shell=True, check=True, capture_output=True)
 
     yield distinct_stacks(tools, f"distinct-stacks-{count // 5}", count // 5, 1)
     yield Row(f"record-{count}", Metric.CPU, [record])
@@ -144,8 +156,10 @@ def recording_rows(tools: Tools, scale: int) -> Iterator[Row]:
     ], prepare=prepare)
     for extension in ("folded", "pb.gz", "json", "svg", "html"):
         path = Path(f"export.{extension}")
-        export = tools.stacktap(["--replay", recording, "--export", str(path), *silent], [], lambda _, path=path: holds(path, count))
-        peers = [Tool("perf", ["perf", "report", "-i", peer_data, "--stdio", "--no-inline", "--no-children", "-g", "folded,0,caller,count"],
+        export = tools.stacktap(["--replay", recording, "--export", str(path), *silent], [],
+                                lambda _, path=path: holds(path, count))
+        peers = [Tool("perf", ["perf", "report", "-i", peer_data, "--stdio", "--no-inline", "--no-children",
+                               "-g", "folded,0,caller,count"],
                       prints(r"^1 .*main;", count))] if extension == "folded" else []
         yield Row(f"export-{extension}-{count}", Metric.CPU, [export, *peers], prepare=prepare)
 
@@ -162,7 +176,9 @@ def recipe_rows(tools: Tools, scale: int) -> Iterator[Row]:
     for recipe in sorted(path.stem for path in ROOT.glob("examples/*.stp")):
         theirs = PEER_RECIPES.get(recipe, "").replace("WORKLOAD", target[0])
         peers = [bpftrace(theirs, target, both(ran, prints_at_least(r"\S.*", 2)), PERF_RB_PAGES=1024)] if theirs else []
-        ours = tools.stacktap([recipe, *RECIPE_ARGUMENTS.get(recipe, [])], target, both(ran, prints_at_least(r"\S")))
+        # A recipe confines itself to its target, and some must see what other tasks do for it.
+        ours = tools.stacktap([recipe, "-c", shlex.join(target), *RECIPE_ARGUMENTS.get(recipe, [])], [],
+                              both(ran, prints_at_least(r"\S")))
         yield Row(f"recipe-{recipe}-x{scale}", Metric.CPU, [ours, *peers, bare(target)])
 
 
