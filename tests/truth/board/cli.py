@@ -9,13 +9,15 @@ import tempfile
 from pathlib import Path
 
 from .build import SOURCES, build
-from .judge import Result, judge
+from .judge import HZ, Result, judge
 from .ledger import perf_map_path, read_ledger
 from .shell import Failure
 from .tracer import profile
 
+EMULATED_HZ = 199  # at the full rate, an emulated processor does little but take samples
 
-def score_case(case, stacktap):
+
+def score_case(case, stacktap, rate):
     with tempfile.TemporaryDirectory(prefix="truth-") as top:
         workdir = Path(top, "run")
         try:
@@ -26,7 +28,7 @@ def score_case(case, stacktap):
                 command = ["sh", "-e", "run.sh"]
             if "/" not in command[0]:
                 command[0] = shutil.which(command[0])
-            stacks = profile(stacktap, command, workdir, Path(top, "stacks.txt"))
+            stacks = profile(stacktap, command, workdir, Path(top, "stacks.txt"), rate)
             return judge(case, read_ledger(workdir / "ledger", case), stacks)
         except Failure as failure:
             return Result(case.name, problems=[str(failure)])
@@ -72,7 +74,7 @@ def main():
     print(f"1..{len(cases)}")
     results = []
     for case in cases:
-        result = score_case(case, stacktap)
+        result = score_case(case, stacktap, EMULATED_HZ if options.names_only else HZ)
         if options.names_only and result.right and not result.wrong:
             result.status, result.problems = "pass", []
         results.append(result)

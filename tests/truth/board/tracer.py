@@ -2,14 +2,13 @@
 import re
 import shlex
 
-from .judge import HZ
 from .shell import Failure, run
 from .stacks import Stack, plain
 
 KERNEL_ADDRESSES = 1 << 63
 
 STACKTAP_SCRIPT = (
-    f"global s probe timer.profile.freq.hz({HZ}) "
+    "global s probe timer.profile.freq.hz($1) "
     "{ s[backtrace(), ubacktrace()] <<< 1 } "
     "probe end { foreach ([k,u] in s) "
     r'{ print_stack(k) print_ustack(u) printf("\t%d\n", @count(s[k,u])) } }'
@@ -52,8 +51,8 @@ def parse_stacktap(text):
     return stacks
 
 
-def profile(stacktap, command, workdir, out):
-    run([stacktap, "--target-only", "-o", out, "-c", shlex.join(command), "-e", STACKTAP_SCRIPT], workdir)
+def profile(stacktap, command, workdir, out, rate):
+    run([stacktap, "--target-only", "-o", out, "-c", shlex.join(command), "-e", STACKTAP_SCRIPT, rate], workdir)
     if not out.exists():
         raise Failure("no output file was written")
     return parse_stacktap(out.read_text(errors="replace"))
