@@ -227,7 +227,10 @@ static bool attach(struct probes *probes, const GPtrArray *sites, int program, p
                         : perf_event_attach_everywhere(probes, site->event, program, 0))
         return true;
     if (errno == EACCES || errno == EPERM)
-        return fail(error, "%s needs perf events, which are not allowed here: run as root, or with CAP_PERFMON", point);
+        return fail(error,
+                    "%s needs perf events, which are not allowed here: run as root, or with "
+                    "CAP_PERFMON and kernel.perf_event_paranoid at most 2",
+                    point);
     if (site->event.type == PERF_TYPE_BREAKPOINT && errno == ENOSPC)
         return fail(error, "cannot set %s: the processor's debug registers are all in use", point);
     if (site->event.type == PERF_TYPE_BREAKPOINT && errno == EINVAL)
