@@ -9,10 +9,12 @@ examples=${1:-tracepoints}
 workload activity -static
 declare -A tracers
 
-: >"$WORK/data"
-read -r major minor inode < <(stat -c '%Hd %Ld %i' "$WORK/data")
+# On tmpfs, since stat does not give the kernel's own device number on every file system.
+folder=$(mktemp -d -p /dev/shm)
+: >"$folder/data"
+read -r major minor inode < <(stat -c '%Hd %Ld %i' "$folder/data")
 mkfifo "$WORK/go"
-(read -r <"$WORK/go" && exec "$WORK/activity" "$WORK") &
+(read -r <"$WORK/go" && exec "$WORK/activity" "$folder") &
 target=$!
 
 # trace EXAMPLE ARGUMENTS...
@@ -72,6 +74,7 @@ for name in "${!tracers[@]}"; do
 done
 echo >"$WORK/go"
 wait "$target"
+rm -r "$folder"
 kill -INT "${tracers[@]}" 2>/dev/null
 for name in "${!tracers[@]}"; do
     wait "${tracers[$name]}" || failed+=" $name"
