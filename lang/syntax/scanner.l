@@ -139,7 +139,7 @@ while                   return TOKEN_WHILE;
 {TYPOGRAPHIC}           return refuse(yyextra, "%s is a typographic quote; write a plain \" instead", yytext);
 \xe2\x80[\x90-\x95]|\xe2\x88\x92 return refuse(yyextra, "%s is a typographic dash; write a plain - instead", yytext);
 '[^'\n]{0,40}'|'        return with_text(yyextra, TOKEN_INVALID, "strings are written in double quotes");
-\x1b                    return with_text(yyextra, TOKEN_INVALID, "this is a terminal's escape code; save the script as plain text");
+\x1b                    return with_text(yyextra, TOKEN_INVALID, "this is a terminal's escape code; remove it");
 [\xc2-\xf4][\x80-\xbf]{1,3}|. return refuse(yyextra, "'%s' can stand only in a string or a comment", yytext);
 
 %%

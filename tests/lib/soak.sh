@@ -6,5 +6,5 @@ needs_root
 cd "$WORK" || exit
 TEST_TIMEOUT=${TEST_TIMEOUT:-600}
 
-# The sum of the losses in $err that match an extended regular expression.
-lost() { awk -v kind="${1-}" '$2 == "lost" && $0 ~ kind { sum += $3 } END { print sum + 0 }' <<<"$err"; }
+# The sum of the losses that $err reports.
+lost() { awk '$2 == "lost" { sum += $3 } END { print sum + 0 }' <<<"$err"; }

@@ -1,11 +1,11 @@
 #!/bin/bash
 # Handlers that interrupt and preempt each other, two tracers at once, a pid namespace, and a reader that has stalled.
-# shellcheck source=tests/lib/soak.sh disable=SC2094
+# shellcheck source=tests/lib/soak.sh disable=SC2094,SC2119
 . "$(dirname "$0")/../lib/soak.sh"
 workload pressure -fno-optimize-sibling-calls -o pressure
 export COUNT=${COUNT:-400000} WORKERS=16
 
-# beside_timer POINT STATEMENT RESULT [SAMPLE]: a sample may be skipped, if that is reported. No call may.
+# beside_timer POINT STATEMENT RESULT: a sample may be skipped, if that is reported. No call may.
 beside_timer() {
     run -w --target-only -c './pressure busy' -e "global total, seen, samples
         probe $1 { $2 }
@@ -22,13 +22,13 @@ for point in syscall.getsid 'process.function("mark")' 'process.function("mark")
     is "$point: an aggregate loses no sample either" "$status $out$err" "0 $COUNT"
 done
 
-whole_stack="$COUNT mark repeat in_processes busy main"
+every_stack="$((2 * COUNT)) mark repeat in_processes busy main"
 both='syscall.getsid, process.function("mark")'
 run --target-only -c './pressure busy' -e "$(counting "$both")" \
     -E 'global samples probe timer.profile.freq.hz(5000) { samples[ubacktrace(), backtrace()]++ }' -w \
     -E 'probe end { delete samples }'
 read_chains
-is 'stacks are whole while a timer takes others' "$chains$err" "$((2 * COUNT)) ${whole_stack#* }"
+is 'stacks are whole while a timer takes others' "$chains$err" "$every_stack"
 
 mkfifo go
 sh -c 'read -r line <go; exec ./pressure busy' &
@@ -41,11 +41,11 @@ start --target-only -x $target -e "$script"
 echo >go
 finish
 read_chains
-is 'the second of two tracers sees everything' "$chains $(lost)" "$((2 * COUNT)) ${whole_stack#* } 0"
+is 'the second of two tracers sees everything' "$chains $(lost)" "$every_stack 0"
 wait $other
 out=$(<other.out) err=$(<other.err)
 read_chains
-is 'and so does the first' "$chains $(lost)" "$((2 * COUNT)) ${whole_stack#* } 0"
+is 'and so does the first' "$chains $(lost)" "$every_stack 0"
 
 # Its neighbour makes the same calls under the same pids.
 contained() { unshare --pid --fork --mount-proc "$@"; }
@@ -54,11 +54,11 @@ contained "$STACKTAP" --target-only -c './pressure busy' -e "$(counting "$both")
 collect
 wait
 read_chains
-is 'in a pid namespace, only the target is seen' "$chains$err" "$((2 * COUNT)) ${whole_stack#* }"
+is 'in a pid namespace, only the target is seen' "$chains$err" "$every_stack"
 contained "$STACKTAP" --target-only -c './pressure busy' -e 'global calls, children
     probe syscall.getsid { calls[pid(), tid(), ppid()]++ }
-    probe end { foreach ([p, t, parent] in calls) children += p == t && p < 100 && parent == target(); print(children) }' \
-    >stdout 2>stderr
+    probe end { foreach ([p, t, parent] in calls) children += p == t && p < 100 && parent == target() }
+    probe end { print(children) }' >stdout 2>stderr
 collect
 is 'under the pids that it has there' "$out$err" $WORKERS
 
@@ -73,7 +73,7 @@ stalled() {
     echo "# $lines lines, $(lost) lost"
 }
 stalled 'printf("event %s\n%s\n", sprintf("%200d", tid()), sprint_ubacktrace())'
-is 'behind a stalled reader the target finishes, and each print is made or counted' "$status $((lines + $(lost)))" "0 0 $COUNT"
+is 'behind a stalled reader, each print is made or counted' "$status $((lines + $(lost)))" "0 0 $COUNT"
 stalled 'seen[1] = 1; text = sprintf("%200d", tid()); foreach (key in seen) printf("event %s\n", text)'
 is 'and so is each hand-off' "$status $((lines + $(lost)))" "0 0 $COUNT"
 done_testing

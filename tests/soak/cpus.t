@@ -1,5 +1,6 @@
 #!/bin/bash
 # In a guest with many CPUs, some offline, where handlers can be preempted.
+# shellcheck disable=SC2119
 if [[ ! ${PREBUILT-} ]]; then
     GUEST_CPUS=${GUEST_CPUS:-16} exec "$(dirname "$0")/../guest/run" "${KERNEL:-6.12}" "$(realpath "$0")"
 fi

@@ -1,13 +1,11 @@
 #!/bin/bash
 # A run of SOAK_MINUTES among short processes, which prints and deletes each second, holds no more at its end than it
 # did after its first quarter.
-# shellcheck source=tests/lib/tap.sh
-. "$(dirname "$0")/../lib/tap.sh"
-needs_root
-cd "$WORK" || exit
+# shellcheck source=tests/lib/soak.sh disable=SC2119
+. "$(dirname "$0")/../lib/soak.sh"
 workload stacks/crowds -fno-optimize-sibling-calls -o crowds
 workload stacks/constructor -fno-optimize-sibling-calls -shared -fPIC -o library.so
-for i in {0..4}; do cp library.so $i.so; done
+for i in {0..4}; do cp library.so "$i.so"; done
 
 cat >rounds <<'SCRIPT'
 made=0
@@ -57,13 +55,14 @@ holdings() {
 }
 
 start --target-only -c 'sh rounds' watch.stp
+declare -a heap kernel descriptors mappings
 for quarter in 1 2 3 4; do
     sleep $((${SOAK_MINUTES:-20} * 15))
-    read -r "heap[quarter]" "kernel[quarter]" "descriptors[quarter]" "mappings[quarter]" < <(holdings)
+    read -r "heap[$quarter]" "kernel[$quarter]" "descriptors[$quarter]" "mappings[$quarter]" < <(holdings)
 done
 touch stop
 finish
-echo "# each quarter: heap ${heap[*]} KB; kernel ${kernel[*]} KB; descriptors ${descriptors[*]}; mappings ${mappings[*]}"
+echo "# heap ${heap[*]} KB; kernel ${kernel[*]} KB; descriptors ${descriptors[*]}; mappings ${mappings[*]}"
 echo "# $(<made) events; ${err##*: }"
 
 like 'the run ends well, and loses nothing' "$status $err" '^0 .* 0 lost$'
@@ -73,5 +72,6 @@ is 'each event is printed, counted under its stack, and timed' \
 # Each distinct stack is kept, and the timer goes on finding a few new ones.
 ok 'the heap is flat' test $((heap[4] - heap[1])) -le 2048
 ok "so is the kernel's memory" test $((kernel[4] - kernel[1])) -le 64
-ok 'and so are descriptors and mappings' test $((descriptors[4] - descriptors[1])) -le 0 -a $((mappings[4] - mappings[1])) -le 4
+ok 'so are the descriptors' test $((descriptors[4] - descriptors[1])) -le 0
+ok 'and the mappings' test $((mappings[4] - mappings[1])) -le 4
 done_testing

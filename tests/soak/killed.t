@@ -15,7 +15,7 @@ semaphore() { echo >&8 && head -n 1 <&9; }
 code() {
     local start end
     IFS='- ' read -r start end _ < <(grep -m 1 'r-xp.*/marks$' "/proc/$server/maps")
-    dd if="/proc/$server/mem" bs=4096 skip=$((0x$start / 4096)) count=$(((0x$end - 0x$start) / 4096)) status=none | cksum
+    dd if="/proc/$server/mem" bs=1 skip=$((0x$start)) count=$((0x$end - 0x$start)) status=none | cksum
 }
 semaphore >/dev/null
 clean_code=$(code)
@@ -68,8 +68,9 @@ for ((moment = 0; moment < kills; moment++)); do
 done 2>/dev/null
 exec 8>&-
 
-echo "# $kills kills within $((microseconds / 1000)) ms: $with_objects with BPF objects, $with_probes with breakpoints and a semaphore"
-ok 'some kills came with probes in place, and some without' test $with_objects -gt 0 -a $with_probes -gt 0 -a $with_probes -lt "$kills"
+echo "# $kills kills within $((microseconds / 1000)) ms: $with_objects with BPF objects, $with_probes with probes"
+ok 'some kills came with probes in place, and some without' \
+    test $with_objects -gt 0 -a $with_probes -gt 0 -a $with_probes -lt "$kills"
 is 'no program, map or link remains' $objects_left 0
 is 'no breakpoint or semaphore remains' $probes_left 0
 is 'no child is left waiting or stopped' $children_left 0

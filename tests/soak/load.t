@@ -27,7 +27,8 @@ is '1,000 threads' "$chains$err" '200000 mark repeat repeat_together'
 COUNT=200000 WORKERS=1000 run --target-only -c './pressure threads' -e 'global entered, calls, threads, complete
     probe process.function("mark") { entered[tid()] = 1 }
     probe process.function("mark").return { calls[tid()] += entered[tid()]; delete entered[tid()] }
-    probe end { foreach (thread in calls) { threads++; complete += calls[thread] == 200 } print(threads, " ", complete) }'
+    probe end { foreach (thread in calls) { threads++; complete += calls[thread] == 200 } }
+    probe end { print(threads, " ", complete) }'
 is 'each with calls and returns of its own' "$out$err" '1000 1000'
 
 COUNT=100000
@@ -39,12 +40,18 @@ is '100,000 distinct stacks, each from four processes' "$out$err" '100000 100000
 keys() {
     run --target-only -c './numbered_calls 8 62500' -e "global seen, all, complete
         probe syscall.lseek { if (fd == -1) seen[$1] <<< offset }
-        probe end { foreach ([a, b] in seen) { all++; complete += @count(seen[a, b]) == 1 } print(all, \" \", complete) }"
+        probe end { foreach ([a, b] in seen) { all++; complete += @count(seen[a, b]) == 1 } }
+        probe end { print(all, \" \", complete) }"
 }
 keys 'whence, offset'
 is '500,000 distinct numbers as keys' "$out$err" '500000 500000'
 keys 'pid(), sprintf("/var/lib/service/objects/%d.data", offset)'
 is '500,000 distinct strings as keys' "$out$err" '500000 500000'
+
+"$STACKTAP" --target-only -c './numbered_calls 8 125000' -o lines 2>stderr \
+    -e 'probe syscall.lseek { if (fd == -1) printf("%d %d %s\n", whence, offset, execname()) }'
+is "1,000,000 printed lines, each process's in order" \
+    "$(awk '$2 == seen[$1]++ { n++ } END { print n }' lines)$(<stderr)" 1000000
 
 COUNT=200000 marks './pressure mappings'
 is 'eight threads that keep changing their mappings' "$chains$err" '200000 mark remap'
