@@ -1,7 +1,5 @@
 #include "runtime/stacks/names/shortfall.h"
 
-#define JAVA_MAP "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"
-
 enum {
     MOST_EXAMPLES = 3,
 };
@@ -11,8 +9,8 @@ static const char *const explanations[GAP_COUNT] = {
     [GAP_STRIPPED] = "stripped; install the debug symbols, or pass --debug-dir or --debuginfod",
     [GAP_NO_SYMBOL] = "no symbol covers the code",
     [GAP_FILE_LOST] = "gone or rewritten before it could be read",
-    [GAP_NO_JIT_MAP] =
-        "JIT code with no perf map or jitdump of its own; run node with --perf-prof, java with " JAVA_MAP,
+    [GAP_NO_JIT_MAP] = ("JIT code with no perf map or jitdump of its own; run node with --perf-prof, or java with "
+                        "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit"),
     [GAP_NOT_IN_JIT_MAP] = "JIT code that its perf map or jitdump does not name for that moment",
     [GAP_KERNEL] = "code that has no symbol, or has been unloaded",
 };
