@@ -16,4 +16,4 @@ $(B)/bench/workload-fp: bench/workload.c
 	@$(BENCH_COMPILE) -fno-optimize-sibling-calls -fno-omit-frame-pointer -pthread
 
 bench: $(B)/stacktap $(BENCH_PROGRAMS)
-	@python3 -B bench/main.py --build $(B) $(BENCH)
+	@python3 -B bench/main.py --build $(B) $(value BENCH)
