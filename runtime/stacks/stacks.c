@@ -175,15 +175,35 @@ const struct stack *stacks_get(struct stacks *stacks, uint64_t id)
     return kept && have_same_frames(kept, &stack) ? kept : keep(stacks, stack);
 }
 
-void stacks_add(struct stacks *stacks, const struct stack *stack)
+/* `copies` has the places that were copied already, by their originals. */
+static void add_copy(struct stacks *stacks, const struct stack *stack, GHashTable *copies)
 {
     struct frame *frames = (struct frame *)g_array_set_size(stacks->frames, stack->frame_count)->data;
-    for (uint32_t i = 0; i < stack->frame_count; i++)
-        frames[i] =
-            (struct frame){stack->frames[i].address, &places_copy(stacks->places, stack->frames[i].place)->known};
+    for (uint32_t i = 0; i < stack->frame_count; i++) {
+        const struct code_place *original = stack->frames[i].place;
+        struct place *copy = g_hash_table_lookup(copies, original);
+        if (!copy) {
+            copy = places_copy(stacks->places, original);
+            g_hash_table_insert(copies, (void *)original, copy);
+        }
+        frames[i] = (struct frame){stack->frames[i].address, &copy->known};
+    }
     keep(stacks,
          (struct stack){stack->id, frames, stack->frame_count, texts_keep(stacks->naming.texts, stack->truncated)});
     stacks->is_replay = true;
+}
+
+void stacks_add(struct stacks *stacks, const struct stack *stack)
+{
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    add_copy(stacks, stack, copies);
+}
+
+void stacks_add_all(struct stacks *stacks, const GPtrArray *list)
+{
+    g_autoptr(GHashTable) copies = g_hash_table_new(NULL, NULL);
+    for (guint i = 0; i < list->len; i++)
+        add_copy(stacks, list->pdata[i], copies);
 }
 
 static struct place *bare_place(struct stacks *stacks, uint64_t address)

@@ -82,6 +82,8 @@ uint64_t stacks_final_id(struct stacks *stacks, uint64_t id);
 const struct stack *stacks_get(struct stacks *stacks, uint64_t id);
 /* Copies in a stack that is already named. */
 void stacks_add(struct stacks *stacks, const struct stack *stack);
+/* The same for a list of them, and much faster when they share places. */
+void stacks_add_all(struct stacks *stacks, const GPtrArray *list);
 
 /* What a bare address, of the kernel or a process, stands for; NULL if nothing is known of it. */
 const struct code_place *stacks_place_at(struct stacks *stacks, uint64_t address);

@@ -96,8 +96,7 @@ void recording_load_stacks(const struct recording *recording, struct stacks *sta
 {
     /* Even with no stacks, this machine's symbols must name nothing. */
     stacks_add_place(stacks, 0, &(struct code_place){0});
-    FOR_EACH (const struct stack *, stack, recording->stacks)
-        stacks_add(stacks, stack);
+    stacks_add_all(stacks, recording->stacks);
     FOR_EACH (const struct frame *, frame, recording->addresses)
         stacks_add_place(stacks, frame->address, frame->place);
 }
