@@ -42,15 +42,14 @@ static const struct {
     [TABLE_COUNT] = {"checksum", "N", "value INTEGER"},
 };
 
-#define SQLITE_FUNCTIONS(X)                                                                                            \
-    X(sqlite3_open)                                                                                                    \
-    X(sqlite3_close)                                                                                                   \
-    X(sqlite3_exec)                                                                                                    \
-    X(sqlite3_errmsg)                                                                                                  \
-    X(sqlite3_limit) X(sqlite3_free) X(sqlite3_serialize) X(sqlite3_deserialize) X(sqlite3_prepare_v2) X(sqlite3_step) \
-        X(sqlite3_reset) X(sqlite3_finalize) X(sqlite3_bind_null) X(sqlite3_bind_int64) X(sqlite3_bind_text)           \
-            X(sqlite3_bind_blob) X(sqlite3_column_type) X(sqlite3_column_int64) X(sqlite3_column_text)                 \
-                X(sqlite3_column_bytes)
+// clang-format off
+#define SQLITE_FUNCTIONS(X) \
+    X(sqlite3_open) X(sqlite3_close) X(sqlite3_exec) X(sqlite3_errmsg) \
+    X(sqlite3_limit) X(sqlite3_free) X(sqlite3_serialize) X(sqlite3_deserialize) \
+    X(sqlite3_prepare_v2) X(sqlite3_step) X(sqlite3_reset) X(sqlite3_finalize) \
+    X(sqlite3_bind_null) X(sqlite3_bind_int64) X(sqlite3_bind_text) X(sqlite3_bind_blob) \
+    X(sqlite3_column_type) X(sqlite3_column_int64) X(sqlite3_column_text) X(sqlite3_column_bytes)
+// clang-format on
 
 static struct {
 #define DECLARE(name) typeof(name) *name; /* NOLINT(bugprone-macro-parentheses) */
