@@ -2,7 +2,7 @@
 
 struct code *code_create(void)
 {
-    struct code *code = g_new(struct code, 1);
+    struct code *code = g_new0(struct code, 1);
     code->instructions = g_array_new(FALSE, FALSE, sizeof(struct bpf_insn));
     code->locations = g_array_new(FALSE, FALSE, sizeof(struct location));
     code->references = g_array_new(FALSE, FALSE, sizeof(struct code_reference));

@@ -22,6 +22,7 @@ struct code {
     GArray *locations;    /* of struct location, one for each instruction */
     GArray *references;   /* of struct code_reference */
     GArray *functions;    /* of unsigned: where each starts, the program itself first */
+    bool sleeps;
 };
 
 struct code *code_create(void);

@@ -143,12 +143,27 @@ static void emit_segment_switch(struct emitter *emitter, const struct machine *m
     }
 }
 
+/* Other hooks can fire in an interrupt, or on behalf of another task. */
+static bool is_raised_by_task(enum hook hook)
+{
+    return hook == HOOK_SYSCALL || hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
+}
+
 static bool takes_lock(const struct ir_handler *handler)
 {
     FOR_EACH_INSTRUCTION (instruction, handler->function)
         if (ir_is_primitive(instruction, PRIMITIVE_take_lock))
             return true;
     return false;
+}
+
+static struct emit_options options_for(const struct ir_handler *handler, struct emit_options offered)
+{
+    bool locks = takes_lock(handler);
+    if (!locks)
+        offered.save_interrupts = offered.restore_interrupts = 0;
+    offered.may_sleep &= !locks && is_raised_by_task(handler->hook);
+    return offered;
 }
 
 static void switch_interrupts(struct emitter *emitter, uint32_t function)
@@ -169,8 +184,8 @@ static void emit_start_of_hit(struct emitter *emitter, label out)
     emit_store(assembler, BPF_DW, STACK, CONTEXT_AT, R1);
     switch_interrupts(emitter, emitter->options.save_interrupts);
     emit_memory_address(assembler, R1, layout->frame_size);
-    /* stacktap's own calls would feed back into its output. Other hooks can fire for others while it runs. */
-    emit_number(assembler, R2, handler->hook == HOOK_SYSCALL || handler->hook >= HOOK_UPROBE);
+    /* stacktap's own calls would feed back into its output. */
+    emit_number(assembler, R2, is_raised_by_task(handler->hook));
     emit_call_runtime(assembler, "begin_hit");
     emit_branch_number(assembler, BPF_JGT, R0, (int32_t)((layout->slot_count - 1) * layout->slot_size), out);
     emit_alu_number(assembler, BPF_AND, R0, -(int)sizeof(uint64_t));
@@ -255,13 +270,12 @@ struct code *emit_handler(struct layout *layout, const struct ir_handler *handle
 {
     const struct frame *frame = layout->frames[handler->index];
     g_autoptr(GArray) states = g_array_new(FALSE, FALSE, sizeof(label));
-    struct emitter emitter = {
-        .layout = layout,
-        .handler = handler,
-        .frame = frame,
-        .options = takes_lock(handler) ? options : (struct emit_options){.avoid_registers = options.avoid_registers},
-        .plan = frame->functions,
-        .states = states};
+    struct emitter emitter = {.layout = layout,
+                              .handler = handler,
+                              .frame = frame,
+                              .options = options_for(handler, options),
+                              .plan = frame->functions,
+                              .states = states};
     struct assembler *assembler = &emitter.assembler;
     assembler_init(assembler);
     assembler->location = handler->location;

@@ -15,6 +15,8 @@ struct emit_options {
      * runs between them, so that no hit is skipped for interrupting or preempting the holder.
      */
     uint32_t save_interrupts, restore_interrupts;
+    /* A handler that takes no lock, in a hook that allows it, pages in the user memory that it cannot read. */
+    bool may_sleep;
 };
 
 struct code *emit_handler(struct layout *layout, const struct ir_handler *handler, struct emit_options options);

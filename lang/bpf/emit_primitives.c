@@ -120,6 +120,36 @@ static void check_outcome(struct emitter *emitter, unsigned flags)
     place_label(assembler, fine);
 }
 
+static void emit_invocation(struct emitter *emitter, struct address target)
+{
+    const struct ir_instruction *instruction = emitter->instruction;
+    const struct primitive *primitive = instruction->primitive;
+    enum machine_register next = R1;
+    if (primitive->flags & WITH_CONTEXT)
+        emit_load(&emitter->assembler, BPF_DW, next++, STACK, CONTEXT_AT);
+    if (primitive->flags & (WITH_HIT | MAY_FAIL))
+        emit_move(&emitter->assembler, next++, SLOT);
+    if (primitive_result(primitive) == 's')
+        emit_address(emitter, next++, target);
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        load_value(emitter, next++, instruction->operands[i]);
+    emit_call_runtime(&emitter->assembler, arena_printf(emitter->layout->arena, "kernel_%s", primitive->name + 2));
+}
+
+/* A program's string literals are often on a page that it has not touched yet. */
+static void retry_after_paging_in(struct emitter *emitter, struct address target)
+{
+    struct assembler *assembler = &emitter->assembler;
+    label done = new_label(assembler);
+    emit_load(assembler, BPF_W, R1, SLOT, IN_SLOT(hit.failed));
+    emit_branch_number(assembler, BPF_JEQ, R1, 0, done);
+    emit_move(assembler, R1, SLOT);
+    emit_call_runtime(assembler, "page_in");
+    emit_invocation(emitter, target);
+    place_label(assembler, done);
+    assembler->code->sleeps = true;
+}
+
 void emit_primitive(struct emitter *emitter)
 {
     const struct ir_instruction *instruction = emitter->instruction;
@@ -130,16 +160,10 @@ void emit_primitive(struct emitter *emitter)
     }
     bool makes_text = primitive_result(primitive) == 's';
     struct address target = makes_text ? text_target(emitter) : (struct address){0};
-    enum machine_register next = R1;
-    if (primitive->flags & WITH_CONTEXT)
-        emit_load(&emitter->assembler, BPF_DW, next++, STACK, CONTEXT_AT);
-    if (primitive->flags & (WITH_HIT | MAY_FAIL))
-        emit_move(&emitter->assembler, next++, SLOT);
-    if (makes_text)
-        emit_address(emitter, next++, target);
-    for (unsigned i = 0; i < instruction->operand_count; i++)
-        load_value(emitter, next++, instruction->operands[i]);
-    emit_call_runtime(&emitter->assembler, arena_printf(emitter->layout->arena, "kernel_%s", primitive->name + 2));
+    emit_invocation(emitter, target);
+    if (emitter->options.may_sleep &&
+        (primitive->id == PRIMITIVE_read_user || primitive->id == PRIMITIVE_read_user_text))
+        retry_after_paging_in(emitter, target);
     check_outcome(emitter, primitive->flags);
     if (makes_text)
         finish_text(emitter, target);

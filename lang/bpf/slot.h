@@ -55,6 +55,7 @@ struct slot {
     struct hit hit;
     __u32 offset; /* from the first slot */
     __u32 is_busy, epoch;
+    __u32 is_asleep;         /* so it will read the epoch again before it goes on */
     __u32 prints, additions; /* in the output */
     __u32 holds_lock;
     __u64 hits, handed_off;

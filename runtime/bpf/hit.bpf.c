@@ -4,6 +4,10 @@
  */
 #include "runtime/bpf/hit.bpf.h"
 
+enum {
+    PAGE_BYTES = 4096,
+};
+
 VERIFIED_ONCE long hit_is_wanted(long skips_own)
 {
     if (!skips_own && !settings.target_only)
@@ -59,6 +63,24 @@ VERIFIED_ONCE long end_hit(struct slot *slot, struct handler_time *time)
     slot->is_ignored = false;
     barrier();
     slot->is_busy = false;
+    return 0;
+}
+
+/* Brings in the page at which a read failed. It can take as long as the target likes, so user space does not wait. */
+VERIFIED_ONCE long page_in(struct slot *slot)
+{
+    if (!slot)
+        return 0;
+    char byte;
+    __u64 address = slot->hit.fault_address;
+    if (bpf_probe_read_user(&byte, sizeof byte, pointer(address)) == 0)
+        address = (address | (PAGE_BYTES - 1)) + 1;
+    slot->is_asleep = true;
+    bpf_copy_from_user(&byte, sizeof byte, pointer(address));
+    __sync_lock_test_and_set(&slot->is_asleep, false);
+    slot->epoch = *(volatile __u32 *)&control.epoch;
+    batch_of(slot)->epoch = slot->epoch;
+    slot->hit.failed = false;
     return 0;
 }
 

@@ -2,7 +2,9 @@
 #include "runtime/bpf/table.h"
 #include "runtime/kernel/state.h"
 
-#include <sched.h>
+enum {
+    SPINS = 10000, /* a hit that takes longer has been preempted, perhaps by this thread */
+};
 
 static const struct ir_global *global_of(const struct kernel *kernel, uint64_t header)
 {
@@ -92,16 +94,20 @@ void take_addition(struct kernel *kernel, const uint64_t **words, uint16_t epoch
     *words = end;
 }
 
+static bool is_behind(const struct slot *slot, uint32_t epoch)
+{
+    return __atomic_load_n(&slot->is_busy, __ATOMIC_ACQUIRE) && !__atomic_load_n(&slot->is_asleep, __ATOMIC_ACQUIRE) &&
+           __atomic_load_n(&slot->epoch, __ATOMIC_ACQUIRE) != epoch;
+}
+
 void turn_epoch(struct kernel *kernel)
 {
     uint32_t ended = __atomic_fetch_add(&kernel->control->epoch, 1, __ATOMIC_SEQ_CST);
     kernel->control->table_is_filling = false;
-    for (unsigned i = 0; i < kernel->layout->slot_count; i++) {
-        const struct slot *slot = slot_at(kernel, i);
-        while (__atomic_load_n(&slot->is_busy, __ATOMIC_ACQUIRE) &&
-               __atomic_load_n(&slot->epoch, __ATOMIC_ACQUIRE) != ended + 1)
-            sched_yield();
-    }
+    for (unsigned i = 0; i < kernel->layout->slot_count; i++)
+        for (unsigned tries = 0; is_behind(slot_at(kernel, i), ended + 1); tries++)
+            if (tries > SPINS)
+                g_usleep(1);
     for (size_t cpu = 0; kernel->needs.table_size && cpu < kernel->settings.cpus; cpu++)
         merge_table(kernel,
                     (struct table *)(kernel->tables.start + (2 * cpu + (ended & 1)) * kernel->needs.table_size));

@@ -14,7 +14,8 @@ struct linker {
     GArray *instructions; /* of struct bpf_insn */
     GArray *functions;    /* of struct bpf_func_info */
     unsigned *placed;     /* for each runtime function, where its copy starts, or 0 */
-    GQueue unlinked;      /* copies whose own references are still to be resolved */
+    uint32_t flags;
+    GQueue unlinked; /* copies whose own references are still to be resolved */
 };
 
 static struct runtime_function *function_at(const struct linker *linker, unsigned index)
@@ -122,7 +123,7 @@ static struct linker linker_start(struct runtime_object *object)
 
 static int load(const struct linker *linker, const struct program_kind *kind, char *log)
 {
-    LIBBPF_OPTS(bpf_prog_load_opts, options, .expected_attach_type = kind->attach_type,
+    LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_flags = linker->flags, .expected_attach_type = kind->attach_type,
                 .attach_btf_id = kind->attach_btf_id, .attach_btf_obj_fd = kind->attach_btf_descriptor,
                 .prog_btf_fd = bpf_object__btf_fd(linker->object->loader), .func_info = linker->functions->data,
                 .func_info_cnt = linker->functions->len, .func_info_rec_size = sizeof(struct bpf_func_info),
@@ -158,6 +159,7 @@ int link_and_load(struct runtime_object *object, const struct code *code, const 
                   const struct program_kind *kind, GString *log)
 {
     struct linker linker = linker_start(object);
+    linker.flags = code->sleeps ? BPF_F_SLEEPABLE : 0;
     g_array_append_vals(linker.instructions, code->instructions->data, code->instructions->len);
     const struct runtime_function *stand_in = function_at(&linker, function_named(&linker, "handler"));
     for (unsigned i = 0; i < code->functions->len; i++)

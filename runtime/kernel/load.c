@@ -58,14 +58,22 @@ static const char *explain_refusal(int cause)
     }
 }
 
-/* With code that asks less of the verifier. */
+static void redo_job(struct kernel *kernel, struct job *job, struct emit_options options)
+{
+    code_destroy(job->code);
+    job->code = emit_handler(kernel->layout, job->handler, options);
+    run_job(job, kernel);
+}
+
+/* With code that asks less of the kernel. */
 static bool try_again(struct kernel *kernel, struct job *job, GError **error)
 {
     const struct ir_handler *handler = job->handler;
+    if (job->code->sleeps)
+        redo_job(kernel, job, (struct emit_options){0});
     g_autoptr(GString) log = job->log = kernel->options.show_verifier_log ? g_string_new(NULL) : NULL;
-    code_destroy(job->code);
-    job->code = emit_handler(kernel->layout, handler, (struct emit_options){.avoid_registers = true});
-    run_job(job, kernel);
+    if (job->cause)
+        redo_job(kernel, job, (struct emit_options){.avoid_registers = true});
     if (!job->cause)
         return true;
     if (log)
@@ -82,8 +90,9 @@ static struct emit_options best_options(const struct ir_program *program)
         has_lock |= global->needs_lock;
     const struct btf_types *types = has_lock ? btf_kernel(NULL) : NULL;
     if (!types)
-        return (struct emit_options){0};
-    return (struct emit_options){.save_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_save"),
+        return (struct emit_options){.may_sleep = true};
+    return (struct emit_options){.may_sleep = true,
+                                 .save_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_save"),
                                  .restore_interrupts = btf_find(types, BTF_KIND_FUNC, "bpf_local_irq_restore")};
 }
 
