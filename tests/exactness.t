@@ -43,6 +43,12 @@ trace "$calls" 'global total, a, tickets, seen
     probe end { printdln(" ", total, a[0] + a[1] + a[2], tickets, seen[0], seen[999]) }'
 is 'read-then-write is serial' "$out" "$all $all $all $((all / 1000)) $((all / 1000))"
 
+trace "$calls" 'global a, ticks, _before
+    probe call { _before += a[1]++ }
+    probe timer.ms(1) { for (i = 0; i < 100; i++) { a[1]++; ticks++ } }
+    probe end { println(a[1] - ticks) }'
+is "a timer's addition to a kernel array is atomic" "$out" "$all"
+
 trace "$calls" 'global total, samples
     probe call { total = total + 1 }
     probe timer.profile.freq.hz(5000) { samples++; total = total + 1 }

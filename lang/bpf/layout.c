@@ -163,6 +163,8 @@ struct layout *layout_create(const struct ir_program *program, unsigned cpus, GE
         struct global_layout *shape = &layout->globals[global->index];
         if (global->class == CLASS_KERNEL && !global->key_count)
             shape->offset = reserve(layout, whole_lines(shape->payload_size));
+        else if (global->class == CLASS_KERNEL && global->type == TYPE_LONG)
+            shape->request = reserve(layout, whole_lines(sizeof(int64_t) + shape->columns[global->key_count]));
     }
     layout->times = reserve(layout, program->handlers->len * sizeof(struct handler_time));
     return layout;

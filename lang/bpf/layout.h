@@ -9,6 +9,7 @@
 
 struct global_layout {
     uint32_t offset;                /* of a scalar in the memory */
+    uint32_t request;               /* of an array of longs: an amount and a key, for emit_adder */
     uint32_t payload_size;          /* a long, a text or an aggregate */
     uint32_t columns[MAX_KEYS + 1]; /* where each key starts in an array's key, and where that ends */
     uint32_t capacity;

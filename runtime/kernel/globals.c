@@ -1,4 +1,6 @@
 /* The interpreter's way to the globals that live in the kernel (struct vm_kernel). */
+#include "lang/bpf/emit.h"
+#include "runtime/kernel/link.h"
 #include "runtime/kernel/state.h"
 
 #include <errno.h>
@@ -133,17 +135,28 @@ static GArray *read_entries(const struct target *target)
     return entries;
 }
 
-static bool write_element(const struct target *target)
+static bool update(const struct target *target, uint64_t flags)
 {
-    struct kernel *kernel = target->kernel;
-    if (bpf_map_update_elem(target->map, kernel->key->data, kernel->element->data, BPF_ANY) == 0)
+    const struct kernel *kernel = target->kernel;
+    return bpf_map_update_elem(target->map, kernel->key->data, kernel->element->data, flags) == 0 || errno == EEXIST;
+}
+
+/* False if the array is full. */
+static bool write_element(const struct target *target, uint64_t flags)
+{
+    if (update(target, flags))
         return true;
     if (!target->global->wraps)
         return false;
     g_autoptr(GArray) entries = read_entries(target);
     if (entries->len)
         bpf_map_delete_elem(target->map, entries->data + target->element_size);
-    return bpf_map_update_elem(target->map, kernel->key->data, kernel->element->data, BPF_ANY) == 0;
+    return update(target, flags);
+}
+
+static element_order next_order(const struct target *target)
+{
+    return __atomic_fetch_add(&target->kernel->control->sequence, 1, __ATOMIC_RELAXED);
 }
 
 static bool store(struct vm_kernel *globals, const struct ir_global *global, const union value *keys, union value value)
@@ -158,23 +171,50 @@ static bool store(struct vm_kernel *globals, const struct ir_global *global, con
     /* Not into the element's buffer: the value may be the aggregate that `load` left there. */
     g_autofree element_order *existing = g_malloc(target.element_size);
     if (bpf_map_lookup_elem(target.map, target.kernel->key->data, existing) != 0)
-        *existing = __atomic_fetch_add(&target.kernel->control->sequence, 1, __ATOMIC_RELAXED);
+        *existing = next_order(&target);
     put_payload(&target, mempcpy(target.kernel->element->data, existing, sizeof *existing), value);
-    return write_element(&target);
+    return write_element(&target, BPF_ANY);
+}
+
+/* False if there is no element with the key that has been built. */
+static bool add_in_kernel(const struct target *target, int64_t amount, int64_t *before)
+{
+    struct kernel *kernel = target->kernel;
+    int *adder = &kernel->adders[target->global->index];
+    if (*adder < 0) {
+        struct code *code = emit_adder(kernel->layout, target->global);
+        *adder = link_and_load(kernel->object, code, &(struct link_maps){kernel->memory_map, kernel->arrays},
+                               &(struct program_kind){.type = BPF_PROG_TYPE_RAW_TRACEPOINT}, NULL);
+        code_destroy(code);
+    }
+    int64_t *request = (int64_t *)(kernel->memory.start + target->shape->request);
+    *request = amount;
+    memcpy(request + 1, kernel->key->data, target->key_size);
+    LIBBPF_OPTS(bpf_test_run_opts, run);
+    bool has_run = bpf_prog_test_run_opts(*adder, &run) == 0;
+    if (!has_run)
+        __atomic_fetch_add(&kernel->control->lost[LOST_UPDATE], 1, __ATOMIC_RELAXED);
+    *before = run.retval ? *request : 0;
+    return run.retval || !has_run;
 }
 
 static bool add(struct vm_kernel *globals, const struct ir_global *global, const union value *keys, int64_t amount,
                 int64_t *before)
 {
+    struct target target = target_of(globals, global);
     if (!global->key_count) {
-        struct target target = target_of(globals, global);
         *before = __atomic_fetch_add((int64_t *)scalar_of(&target), amount, __ATOMIC_RELAXED);
         return true;
     }
-    union value value = {0};
-    load(globals, global, keys, &value);
-    *before = value.number;
-    return store(globals, global, keys, (union value){.number = ir_evaluate(OP_ADD, value.number, amount)});
+    bool is_usable;
+    count_cut_unless(&target, build_key(&target, keys, &is_usable));
+    while (!add_in_kernel(&target, amount, before)) {
+        element_order zero[] = {next_order(&target), 0};
+        memcpy(target.kernel->element->data, zero, sizeof zero);
+        if (!write_element(&target, BPF_NOEXIST))
+            return false;
+    }
+    return true;
 }
 
 static void remove_element(struct vm_kernel *globals, const struct ir_global *global, const union value *keys)

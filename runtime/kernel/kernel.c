@@ -21,6 +21,14 @@ static int *no_descriptors(unsigned count)
     return memset(g_new(int, count + 1), -1, count * sizeof(int));
 }
 
+static void close_all(int *descriptors, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    g_free(descriptors);
+}
+
 /* The ring is readable whenever it holds anything; its edges are the wake-ups. */
 static bool watch_ring(struct kernel *kernel, GError **error)
 {
@@ -42,6 +50,7 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                               .fork_link = -1,
                               .wake_descriptor = -1,
                               .arrays = no_descriptors(program->globals->len),
+                              .adders = no_descriptors(program->globals->len),
                               .programs = no_descriptors(program->handlers->len),
                               .early_additions = g_byte_array_new(),
                               .key = g_byte_array_new(),
@@ -61,9 +70,9 @@ void kernel_destroy(struct kernel *kernel)
     if (!kernel)
         return;
     kernel_stop(kernel);
-    for (unsigned i = 0; i < kernel->program->handlers->len; i++)
-        if (kernel->programs[i] >= 0)
-            close(kernel->programs[i]);
+    close_all(kernel->programs, kernel->program->handlers->len);
+    close_all(kernel->adders, kernel->program->globals->len);
+    close_all(kernel->arrays, kernel->program->globals->len);
     if (kernel->fork_link >= 0)
         close(kernel->fork_link);
     if (kernel->wake_descriptor >= 0)
@@ -74,8 +83,6 @@ void kernel_destroy(struct kernel *kernel)
     g_byte_array_unref(kernel->key);
     g_byte_array_unref(kernel->element);
     g_array_unref(kernel->values);
-    g_free(kernel->arrays);
-    g_free(kernel->programs);
     g_free(kernel);
 }
 

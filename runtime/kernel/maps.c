@@ -154,9 +154,6 @@ void destroy_maps(struct kernel *kernel)
     for (size_t i = 0; i < G_N_ELEMENTS(mappings); i++)
         if (mappings[i].start)
             munmap(mappings[i].start, mappings[i].size);
-    for (unsigned i = 0; i < kernel->program->globals->len; i++)
-        if (kernel->arrays[i] >= 0)
-            close(kernel->arrays[i]);
     if (kernel->memory_map >= 0)
         close(kernel->memory_map);
     if (kernel->capture)

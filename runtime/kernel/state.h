@@ -28,6 +28,7 @@ struct kernel {
     int memory_map, ring_map;
     struct mapping memory, tables, targets, ring_position, ring;
     int *arrays;   /* for each global: its map, or -1 */
+    int *adders;   /* likewise, its program from emit_adder, once it has been needed */
     int *programs; /* for each handler, or -1 */
     int fork_link, wake_descriptor;
 
