@@ -46,7 +46,7 @@ is 'read-then-write is serial' "$out" "$all $all $all $((all / 1000)) $((all / 1
 trace "$calls" 'global a, ticks, _before
     probe call { _before += a[1]++ }
     probe timer.ms(1) { for (i = 0; i < 100; i++) { a[1]++; ticks++ } }
-    probe end { println(a[1] - ticks) }'
+    probe end { if (_before) println(a[1] - ticks) }'
 is "a timer's addition to a kernel array is atomic" "$out" "$all"
 
 trace "$calls" 'global total, samples
