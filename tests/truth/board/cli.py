@@ -40,7 +40,7 @@ def score_case(case, stacktap, rate):
 
 
 def print_result(number, result):
-    numbers = f"{result.hot} hot samples of {result.due} due, {result.right_percent:.1f}% right, {result.wrong} wrong"
+    numbers = f"{result.right} of {result.hot} hot samples right, {result.wrong} wrong"
     print("ok" if result.status == "pass" else "not ok", number, f"- {result.case}: {numbers}", flush=True)
     for remark in result.problems + result.examples:
         print(f"# {result.case}: {remark}", file=sys.stderr if result.problems else sys.stdout, flush=True)
