@@ -4,7 +4,8 @@
 . "$(dirname "$0")/lib/tap.sh"
 needs_root
 
-for script in "$TESTS"/scripts/library_*.stp; do
+for name in ${SCRIPTS:-floats numbers output printf regex text}; do
+    script=$TESTS/scripts/library_$name.stp
     run --target-only -c /bin/true -e "$(sed 's/^probe begin/probe syscall.exit_group/' "$script")"
     ok "${script##*/} in the kernel" diff -au "${script%.stp}.out" "$WORK/stdout"
 done

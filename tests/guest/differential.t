@@ -1,2 +1,3 @@
 #!/bin/bash
-PROGRAMS=6 exec "$(dirname "$0")/../differential.t"
+# A short slice, since the verifier is slow under emulation.
+SCRIPTS=regex PROGRAMS=4 exec "$(dirname "$0")/../differential.t"
