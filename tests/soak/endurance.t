@@ -19,7 +19,7 @@ cat >watch.stp <<'SCRIPT'
 global marks, started, latency, samples, callers
 
 probe syscall.getsid {
-    marks[execname(), pid(), ubacktrace()] <<< 1
+    marks[execname(), pid(), backtrace(), ubacktrace()] <<< 1
     started[tid()] = gettimeofday_ns()
     printf("event %d %s\n", tid(), usymname(uaddr()))
 }
@@ -28,17 +28,19 @@ probe syscall.getsid.return {
     delete started[tid()]
 }
 probe process("./crowds").function("once") { callers[pid(), usymname(ustack(1))]++ }
-probe timer.profile.freq.hz(97) { samples[backtrace(), ubacktrace()]++ }
+# Not by stack: each distinct one is kept, and samples go on finding new ones.
+probe timer.profile.freq.hz(97) { samples[pid(), execname()]++ }
 
 probe timer.s(1), end {
-    foreach ([name, process, stack] in marks)
-        printf("marked %d %s %d\n%s\n", @count(marks[name, process, stack]), name, process, sprint_stack(stack))
+    foreach ([name, process, kernel, user] in marks)
+        printf("marked %d %s %d\n%s\n%s\n", @count(marks[name, process, kernel, user]), name, process,
+               sprint_stack(kernel), sprint_stack(user))
     foreach (thread in latency)
         printf("returned %d\n", @count(latency[thread]))
     foreach ([process, name] in callers)
         printf("called by %s\n", name)
-    foreach ([kernel, user] in samples- limit 3)
-        printf("sampled\n%s\n%s\n", sprint_stack(kernel), sprint_stack(user))
+    foreach ([process, name] in samples- limit 3)
+        printf("sampled %d %s\n", process, name)
     delete marks; delete latency; delete callers; delete samples
 }
 SCRIPT
@@ -69,8 +71,7 @@ like 'the run ends well, and loses nothing' "$status $err" '^0 .* 0 lost$'
 is 'each event is printed, counted under its stack, and timed' \
     "$(awk '/^event/ { printed++ } /^(marked|returned)/ { sum[$1] += $2 }
         END { print printed, sum["marked"], sum["returned"] }' stdout)" "$(<made) $(<made) $(<made)"
-# Each distinct stack is kept, and the timer goes on finding a few new ones.
-ok 'the heap is flat' test $((heap[4] - heap[1])) -le 2048
+ok 'the heap is flat' test $((heap[4] - heap[1])) -le 512
 ok "so is the kernel's memory" test $((kernel[4] - kernel[1])) -le 64
 ok 'so are the descriptors' test $((descriptors[4] - descriptors[1])) -le 0
 ok 'and the mappings' test $((mappings[4] - mappings[1])) -le 4
