@@ -3,7 +3,9 @@
 #include "lib/reader.h"
 
 #include <bpf/libbpf.h>
+#include <errno.h>
 #include <linux/perf_event.h>
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -22,6 +24,7 @@ struct watch {
     GArray *cpus;
     GByteArray *records;
     GHashTable *family; /* the target and the processes that it has led to; NULL if there is no target */
+    int64_t swept_us;
 };
 
 static void watch_cpu(struct watch *watch, int epoll, int cpu)
@@ -104,7 +107,7 @@ static bool is_of_target(const struct watch *watch, pid_t process)
     return watch->family && g_hash_table_contains(watch->family, GINT_TO_POINTER(process));
 }
 
-/* Returns whether the family grew. A pid stays in it until another family uses it again. */
+/* Returns whether the family grew. */
 static bool follow_forks(struct watch *watch, bool first_pass)
 {
     bool grew = false;
@@ -119,8 +122,26 @@ static bool follow_forks(struct watch *watch, bool first_pass)
     return grew;
 }
 
+/* About once a second, or else NULL. A pid that stayed until its reuse could bring a stranger's children in. */
+static GSList *find_departed(struct watch *watch)
+{
+    int64_t now_us = g_get_monotonic_time();
+    if (!watch->family || now_us - watch->swept_us < G_USEC_PER_SEC)
+        return NULL;
+    watch->swept_us = now_us;
+    GSList *departed = NULL;
+    GHashTableIter members;
+    g_hash_table_iter_init(&members, watch->family);
+    for (void *member; g_hash_table_iter_next(&members, &member, NULL);)
+        if (kill(GPOINTER_TO_INT(member), 0) && errno == ESRCH)
+            departed = g_slist_prepend(departed, member);
+    return departed;
+}
+
 void watch_read(struct watch *watch, watch_handler *handle, void *context)
 {
+    /* Found first and removed last, so that all of their records count. */
+    g_autoptr(GSList) departed = find_departed(watch);
     g_byte_array_set_size(watch->records, 0);
     for (size_t i = 0; i < watch->cpus->len; i++)
         take_records(g_array_index(watch->cpus, struct watched_cpu, i).page, watch->records);
@@ -142,4 +163,6 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
         if (!body.failed && mapping.inode)
             handle(context, process, &mapping, is_of_target(watch, process));
     }
+    for (const GSList *member = departed; member; member = member->next)
+        g_hash_table_remove(watch->family, member->data);
 }
