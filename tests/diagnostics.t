@@ -31,7 +31,7 @@ refuses $'probe begin { if (1) {\nprobe end { }' \
 refuses $'probe begin {\n x = (1\n y = *\n}\nfunction f(a b) { }' ':3:2: error.*:5:14: error'
 refuses 'function f:int() { } probe begin { }' "the types are 'long' and 'string'"
 refuses '' 'the script has no probe'
-refuses $'probe begin { \e[2J }' "'\\?' can stand only in a string"
+refuses $'probe begin { \e[2J }' "terminal's escape code"
 unlike 'a script cannot drive the terminal through a message' "$err" $'\e'
 printf '\xff\xfep\0r\0' >"$WORK/wide.stp"
 run "$WORK/wide.stp"

@@ -1,6 +1,7 @@
 #!/usr/bin/env -S python3 -B
 """Names for JIT code, from jitdump files and perf maps."""
 import re
+import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
@@ -53,8 +54,10 @@ for kind, title in {"old": "older than the process", "foreign": "of another user
     check(f"a perf map {title} is not used", (frames, "no perf map" in errors), ([("", 1)] * 3, True))
 
 node = ["node", "--allow-natives-syntax", "--single-threaded", "--no-turbo-inlining"]
-check("node's jitdump", hottest(*node, "--perf-prof", SOURCES / "spin.js"),
-      re.compile(rf"\*scramble .* at \S*spin.js:{line_of('spin.js', 'at scramble')}$", re.M))
+line = rf" at \S*spin.js:{line_of('spin.js', 'at scramble')}"
+if int(subprocess.check_output(["node", "--version"])[1:].split(b".")[0]) < 20:
+    line = f"({line})?"  # older ones write freed memory in place of the file's name, which spoils the record
+check("node's jitdump", hottest(*node, "--perf-prof", SOURCES / "spin.js"), re.compile(rf"\*scramble \S+{line}$", re.M))
 check("node's perf map", hottest(*node, "--perf-basic-prof", SOURCES / "spin.js"), re.compile(r"\*scramble "))
 shell('javac -J-XX:TieredStopAtLevel=1 -d . "$SRC/Spin.java"')
 check("Java's perf map", hottest("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer", "-cp", ".", "Spin"),

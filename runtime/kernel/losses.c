@@ -63,7 +63,8 @@ void kernel_describe_losses(struct kernel *kernel, GString *out)
         describe(out, kernel->control->lost[kind], DESCRIPTIONS[kind]);
     describe(out, kernel->lost_to_size, "additions to arrays that had reached their declared size");
     describe(out, kernel->missed,
-             "hits: the kernel skipped them, as it does while the same probe is running on the CPU");
+             "hits: the kernel skipped them: the same probe was running on the CPU, or too many calls were waiting to "
+             "return");
     describe(out, lost_stacks(kernel), "stacks: new ones came faster than they could be stored");
     if (kernel->control->lost[LOST_TEXT])
         g_string_append_printf(out, "cut %llu strings at %u bytes; raise that with -D MAXSTRINGLEN=N, up to %d\n",
