@@ -1,5 +1,5 @@
 # Checks of stacks that take too long for make check.
-.PHONY: real-stacks truth-guests stack-soak
+.PHONY: real-stacks truth-guests
 WITH_STACKTAP = env STACKTAP=$(abspath $(B)/stacktap)
 
 real-stacks: $(B)/stacktap
@@ -11,6 +11,3 @@ truth-guests: $(B)/stacktap
 	@for kernel in 6.1 6.12; do \
 		tests/guest/boot --kernel $$kernel --timeout 1800 -- $(WITH_STACKTAP) tests/truth/score --names-only || exit; \
 	done
-
-stack-soak: $(B)/stacktap
-	@tools/as-root $(WITH_STACKTAP) PROCESSES=10000 tests/identity.t

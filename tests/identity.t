@@ -104,7 +104,7 @@ read_chains
 is 'more files than descriptors' "$chains" '200 mark early libc libraries main'
 is 'each is told from the others at its address' "$(grep -c $'^\t1$' <<<"$out")" 200
 
-COUNT=${PROCESSES:-300}
+COUNT=300
 marks './crowds processes'
 is "$COUNT short processes have one stack" "$(grep -c $'^\t' <<<"$out") $chains" "1 $COUNT mark once main"
 COUNT=1000

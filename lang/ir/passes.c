@@ -3,6 +3,7 @@
 #include "lang/bpf/abi.h"
 #include "lang/ir/optimise.h"
 #include "lang/ir/placement.h"
+#include "lang/ir/sightings.h"
 #include "lang/ir/texts.h"
 
 /* Gives the handler its own copy of each function that it still calls, in which its context is known. */
@@ -39,6 +40,7 @@ bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (hook_is_kernel(handler->hook))
             specialise(program, handler);
+    drop_needless_sightings(program);
     classify_globals(program);
     add_guards(program);
     find_text_lengths(program);

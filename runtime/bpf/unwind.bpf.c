@@ -396,17 +396,22 @@ VERIFIED_ONCE long kernel_user_frame(struct hit *hit, struct text *result, __u64
     return stack_publish(walk, result);
 }
 
-VERIFIED_ONCE long kernel_user_pc(struct hit *hit, long is_leaving)
+static __always_inline long sighted(struct walk *walk, __u64 address, long remembers)
 {
-    struct walk *walk = start_walk(hit, is_leaving);
-    if (!walk)
-        return 0;
-    take_one_frame(walk, walk->cursor.pc, RECORD_SIGHTING);
-    stack_publish(walk, NULL);
-    return walk->cursor.pc;
+    if (remembers) {
+        take_one_frame(walk, address, RECORD_SIGHTING);
+        stack_publish(walk, NULL);
+    }
+    return address;
 }
 
-VERIFIED_ONCE long kernel_user_pc_at(struct hit *hit, long is_leaving, __u64 depth)
+VERIFIED_ONCE long kernel_user_pc(struct hit *hit, long remembers, long is_leaving)
+{
+    struct walk *walk = start_walk(hit, is_leaving);
+    return walk ? sighted(walk, walk->cursor.pc, remembers) : 0;
+}
+
+VERIFIED_ONCE long kernel_user_pc_at(struct hit *hit, long remembers, long is_leaving, __u64 depth)
 {
     struct walk *walk = start_walk(hit, is_leaving);
     if (!walk || !walk_up(walk))
@@ -417,8 +422,5 @@ VERIFIED_ONCE long kernel_user_pc_at(struct hit *hit, long is_leaving, __u64 dep
             publish_unfinished(walk, NULL);
         return 0;
     }
-    __u64 address = walk->frames[masked(depth, FRAME_CAPACITY - 1)].address;
-    take_one_frame(walk, address, RECORD_SIGHTING);
-    stack_publish(walk, NULL);
-    return address;
+    return sighted(walk, walk->frames[masked(depth, FRAME_CAPACITY - 1)].address, remembers);
 }
