@@ -33,7 +33,7 @@ launch() {
     rm -f pipe && mkfifo pipe
     timeout "$TEST_TIMEOUT" cat pipe >/dev/null 8>&- &
     reader=$!
-    "$STACKTAP" -w --target-only -c './many_calls 5000' everything.stp $server >pipe 2>&1 8>&- &
+    { "$STACKTAP" -w --target-only -c './many_calls 5000' everything.stp $server 2>&1 8>&- & } >pipe
     tracer=$!
 }
 is_gone() {
