@@ -7,6 +7,7 @@ enum {
     ENCODING_FORMAT = 0x0f,
     ENCODING_BASE = 0x70,
     LONGEST_COMMON = 256, /* it is run for each function; compilers make about 20 bytes */
+    BYTES_PER_ROW = 4,    /* at least, in the sections that compilers make */
 };
 
 struct entry {
@@ -147,7 +148,7 @@ GArray *cfi_rows(const struct cfi_section *section)
     }
     g_array_sort(functions, compare_starts);
 
-    GArray *rows = rows_create();
+    GArray *rows = rows_create(reader_left(&section->bytes) / BYTES_PER_ROW);
     uint64_t covered = 0;
     for (size_t i = 0; i < functions->len; i++) {
         const struct cfi_function *function = &g_array_index(functions, struct cfi_function, i);

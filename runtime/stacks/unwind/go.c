@@ -30,7 +30,7 @@ static union rule rule_for(const struct go_function *function, int32_t frame_siz
 
 GArray *go_rows(struct elf_file *file)
 {
-    GArray *rows = rows_create();
+    GArray *rows = rows_create(0);
     struct go_table table;
     struct go_function function;
     if (!go_table_open(&table, file))

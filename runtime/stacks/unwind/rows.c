@@ -1,8 +1,8 @@
 #include "runtime/stacks/unwind/rows.h"
 
-GArray *rows_create(void)
+GArray *rows_create(size_t expected)
 {
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    GArray *rows = g_array_sized_new(FALSE, FALSE, sizeof(struct row), MIN(expected, MOST_ROWS));
     struct row first = {0, rule_of_kind(RULE_NONE)};
     return g_array_append_val(rows, first);
 }
@@ -44,7 +44,7 @@ GArray *rows_overlay(GArray *first, GArray *second)
         g_array_unref(kept == first ? second : first);
         return kept;
     }
-    GArray *rows = rows_create();
+    GArray *rows = rows_create(first->len + second->len);
     size_t i = 0, j = 0;
     for (uint64_t address = 0; address != UINT64_MAX;) {
         union rule rule = row_at(first, i)->rule;

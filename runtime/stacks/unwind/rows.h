@@ -16,8 +16,8 @@ enum {
     MOST_ROWS = 1 << 23, /* over ten times what the largest programs have */
 };
 
-/* A GArray of rows, which starts with "no rule" at address 0. */
-GArray *rows_create(void);
+/* A GArray of rows, which starts with "no rule" at address 0. Room that is never used costs nothing. */
+GArray *rows_create(size_t expected);
 /* Addresses must not decrease. A row replaces one at the same address. Past MOST_ROWS, there are no more rules. */
 void rows_add(GArray *rows, uint64_t address, union rule rule);
 /* The index of the row that holds an address. */

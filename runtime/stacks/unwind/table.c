@@ -13,7 +13,7 @@ static GArray *section_rows(struct elf_file *file, const char *name, bool is_deb
 {
     const struct elf_section *section = elf_file_section(file, name);
     if (!section)
-        return rows_create();
+        return rows_create(0);
     struct reader bytes = elf_file_read_section(file, section);
     return cfi_rows(&(struct cfi_section){bytes, section->header.sh_addr, file->word_size, is_debug_frame});
 }
@@ -60,7 +60,7 @@ static bool has_uncovered_code(const struct elf_file *file, const GArray *rows)
 /* Sections that the linker makes up. Not every linker describes them. */
 static GArray *stub_section_rows(const struct elf_file *file)
 {
-    GArray *rows = rows_create();
+    GArray *rows = rows_create(0);
     for (size_t i = 0; i < file->section_count; i++) {
         const struct elf_section *section = &file->sections[i];
         const char *name = section->name;
@@ -82,10 +82,25 @@ static GArray *rows_by_address(struct elf_file *file, const struct debug_search 
         if (debug_file)
             rows = rows_overlay(rows, section_rows(debug_file, ".debug_frame", true));
     }
-    return rows_overlay(rows, stub_section_rows(file));
+    return rows;
 }
 
-static void add_segment(const struct elf_file *file, const GElf_Phdr *segment, const GArray *from, GArray *to)
+/* Adds the code from `address` to `end`, which has no rules and lies at `offset` in the file. */
+static void add_gap(const struct elf_file *file, const GArray *stubs, uint64_t address, uint64_t end, uint64_t offset,
+                    GArray *to)
+{
+    for (size_t i = rows_find(stubs, address); address < end; i++) {
+        uint64_t size = MIN(row_end(stubs, i), end) - address;
+        bool is_stub = row_at(stubs, i)->rule.kind == RULE_STUB || size <= LONGEST_PADDING ||
+                       looks_like_stubs(elf_file_read(file, offset, size), file->word_size);
+        rows_add(to, offset, rule_of_kind(is_stub ? RULE_STUB : RULE_NONE));
+        address += size;
+        offset += size;
+    }
+}
+
+static void add_segment(const struct elf_file *file, const GElf_Phdr *segment, const GArray *from, const GArray *stubs,
+                        GArray *to)
 {
     uint64_t start = segment->p_vaddr, end = start + segment->p_filesz;
     if (segment->p_offset >= UINT32_MAX || segment->p_filesz >= UINT32_MAX - segment->p_offset || end < start ||
@@ -93,12 +108,10 @@ static void add_segment(const struct elf_file *file, const GElf_Phdr *segment, c
         return;
     for (size_t i = rows_find(from, start); i < from->len && row_at(from, i)->address < end; i++) {
         uint64_t address = MAX(row_at(from, i)->address, start), offset = address - start + segment->p_offset;
-        uint64_t size = MIN(row_end(from, i), end) - address;
-        union rule rule = row_at(from, i)->rule;
-        if (rule.kind == RULE_NONE &&
-            (size <= LONGEST_PADDING || looks_like_stubs(elf_file_read(file, offset, size), file->word_size)))
-            rule = rule_of_kind(RULE_STUB);
-        rows_add(to, offset, rule);
+        if (row_at(from, i)->rule.kind == RULE_NONE)
+            add_gap(file, stubs, address, MIN(row_end(from, i), end), offset, to);
+        else
+            rows_add(to, offset, row_at(from, i)->rule);
     }
     rows_add(to, segment->p_offset + segment->p_filesz, rule_of_kind(RULE_NONE));
 }
@@ -140,16 +153,17 @@ static struct unwind_table table_of_rows(GArray *rows)
 struct unwind_table unwind_table_create(struct elf_file *file, const struct debug_search *search)
 {
     g_autoptr(GArray) by_address = rows_by_address(file, search);
-    g_autoptr(GArray) by_offset = rows_create();
+    g_autoptr(GArray) stubs = stub_section_rows(file);
+    g_autoptr(GArray) by_offset = rows_create(by_address->len + stubs->len + 2 * file->segment_count);
     for (size_t i = 0; i < file->segment_count; i++)
         if (is_code(&file->segments[i]))
-            add_segment(file, &file->segments[i], by_address, by_offset);
+            add_segment(file, &file->segments[i], by_address, stubs, by_offset);
     return table_of_rows(by_offset);
 }
 
 struct unwind_table unwind_table_of_kind(enum rule_kind kind)
 {
-    g_autoptr(GArray) rows = rows_create();
+    g_autoptr(GArray) rows = rows_create(0);
     rows_add(rows, 0, rule_of_kind(kind));
     return table_of_rows(rows);
 }
