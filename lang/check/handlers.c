@@ -151,10 +151,14 @@ static struct decision *decision_for(struct grouping *grouping, char *key)
     return decision;
 }
 
+/* Sites that came through the same aliases and conditions can share a handler, whichever point named them. */
 static struct decision *first_decision(struct grouping *grouping, const struct match *match)
 {
     g_autofree char *likeness = site_likeness(match->site);
-    return decision_for(grouping, g_strdup_printf("%p %s", (const void *)match->route, likeness));
+    GString *key = g_string_new(NULL);
+    for (const struct route *step = match->route; step; step = step->outer)
+        g_string_append_printf(key, "%p,%p>", (const void *)step->alias, (const void *)step->condition);
+    return decision_for(grouping, g_string_free(g_string_append(key, likeness), FALSE));
 }
 
 static struct decision *next_decision(struct grouping *grouping, const struct decision *from, const struct query *query)

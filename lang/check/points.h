@@ -13,7 +13,7 @@ struct route {
 
 struct match {
     const struct site *site;
-    const struct route *route; /* its last step, or NULL; sites that came the same way share it */
+    const struct route *route; /* its last step, or NULL */
     const char *name;          /* pn() */
 };
 

@@ -43,6 +43,8 @@ static void test_aliases(void)
     check_handlers("probe x = call.* { unread = $extra } probe x { println(name) }", "abcd|");
     check_handlers("probe x = call.a {} probe y = call.b {} probe x, y { println(name) }", "a|b|");
     check_handlers("probe x = call.a, call.b { } probe x.return { println(name) }", "ab|");
+    check_handlers("probe x = call { } probe x.a, x.c { println(name) }", "ac|");
+    check_handlers("global on = 1 probe x = call { } probe x.a if (on), x.c { println(name) }", "a|c|");
     check_handlers("probe x = call.none !, call.b !, call.c { } probe x { println(name) }", "b|");
     check_handlers("probe call.b = call.b { } probe call.* { println(name) }", "b|acd|");
 }
