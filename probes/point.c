@@ -100,11 +100,38 @@ const char *point_spell(struct arena *arena, const struct probe_point *point, co
 
 bool pattern_is_wild(const char *pattern)
 {
-    return strpbrk(pattern, "*?[") != NULL;
+    return strpbrk(pattern, "*?[{") != NULL;
+}
+
+size_t pattern_plain_length(const char *pattern)
+{
+    return strcspn(pattern, "*?[{\\");
+}
+
+/* `{a,b}` is fnmatch's `@(a|b)`. */
+static bool alternatives_match(const char *pattern, const char *name)
+{
+    g_autoptr(GString) extended = g_string_new(NULL);
+    for (unsigned depth = 0; *pattern; pattern++) {
+        if (*pattern == '{') {
+            g_string_append(extended, "@(");
+            depth++;
+        } else if (depth && (*pattern == ',' || *pattern == '}')) {
+            g_string_append_c(extended, *pattern == ',' ? '|' : ')');
+            depth -= *pattern == '}';
+        } else {
+            g_string_append_c(extended, *pattern);
+        }
+    }
+    return fnmatch(extended->str, name, FNM_EXTMATCH) == 0;
 }
 
 bool pattern_matches(const char *pattern, const char *name)
 {
-    size_t plain = strcspn(pattern, "*?[\\");
-    return strncmp(pattern, name, plain) == 0 && fnmatch(pattern + plain, name + plain, 0) == 0;
+    size_t plain = pattern_plain_length(pattern);
+    if (strncmp(pattern, name, plain) != 0)
+        return false;
+    /* The name of a C++ lambda has braces of its own. */
+    return fnmatch(pattern + plain, name + plain, 0) == 0 ||
+           (strchr(pattern + plain, '{') && alternatives_match(pattern + plain, name + plain));
 }

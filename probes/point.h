@@ -22,4 +22,6 @@ const char *point_spell(struct arena *arena, const struct probe_point *point, co
 
 /* For string arguments: `*`, `?` and `[...]`. */
 bool pattern_is_wild(const char *pattern);
+/* How much of its start is not a wildcard. */
+size_t pattern_plain_length(const char *pattern);
 bool pattern_matches(const char *pattern, const char *name);

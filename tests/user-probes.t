@@ -11,6 +11,9 @@ workload user_marks
 check_process_tree
 check_markers
 
+run -l "process(\"$WORK/user_tree\").function(\"{main,_sta*,absent}\")"
+is 'braces in a name list alternatives' "$(grep -oE 'function\("[a-z_]+' <<<"$out" | xargs -d '\n')" 'function("_start function("main'
+
 # serve NAME PROGRAM: starts it as $server. `ask NAME LINE` sends it a line, and sets $answer.
 declare -A inputs outputs
 serve() {

@@ -60,7 +60,7 @@ bool kernel_functions_find(struct arena *arena, const char *modules, const char 
         return fail(error, "the kernel hides its functions' addresses: run as root, with kernel.kptr_restrict below 2");
     struct range freed = range_between("_sinittext", "_einittext");
     bool names_symbol = strchr(pattern, '.') != NULL;
-    size_t plain = strcspn(pattern, "*?[\\");
+    size_t plain = pattern_plain_length(pattern);
     uint64_t previous = 0;
     for (const struct kernel_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
         if (!kernel_symbol_is_code(symbol) || strncmp(symbol->name, pattern, plain) != 0 ||

@@ -92,7 +92,7 @@ bool source_pattern_has_function(const struct source_pattern *pattern, const cha
     if (!symbol || !is_mangled(symbol) || is_mangled(pattern->function))
         return symbol && fits(pattern->function, symbol);
     /* Demangling is slow, and a plain name stands whole in its symbol. */
-    bool is_plain = !strpbrk(pattern->function, "*?[:(<~") && !g_str_has_prefix(pattern->function, "operator");
+    bool is_plain = !strpbrk(pattern->function, "*?[{:(<~") && !g_str_has_prefix(pattern->function, "operator");
     if ((name && !pattern->is_qualified) || (is_plain && !strstr(symbol, pattern->function)))
         return false;
     bool has_parameters = strchr(pattern->function, '(') && !g_str_has_suffix(pattern->function, "operator()");
