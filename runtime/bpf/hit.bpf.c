@@ -6,6 +6,7 @@
 
 enum {
     PAGE_BYTES = 4096,
+    SLEEPING_SLOTS = SLOTS_PER_CPU / 2,
 };
 
 VERIFIED_ONCE long hit_is_wanted(long skips_own)
@@ -71,6 +72,10 @@ VERIFIED_ONCE long page_in(struct slot *slot)
 {
     if (!slot)
         return 0;
+    slot->hit.failed = false;
+    /* Sleepers must leave slots for the hits that come meanwhile. */
+    if (slot->hit.slot % SLOTS_PER_CPU >= SLEEPING_SLOTS)
+        return 0;
     char byte;
     __u64 address = slot->hit.fault_address;
     if (bpf_probe_read_user(&byte, sizeof byte, pointer(address)) == 0)
@@ -80,7 +85,6 @@ VERIFIED_ONCE long page_in(struct slot *slot)
     __sync_lock_test_and_set(&slot->is_asleep, false);
     slot->epoch = *(volatile __u32 *)&control.epoch;
     batch_of(slot)->epoch = slot->epoch;
-    slot->hit.failed = false;
     return 0;
 }
 

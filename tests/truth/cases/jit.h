@@ -35,6 +35,9 @@ static void jit_counter(unsigned char *code, int slot, struct range hot[2])
     memcpy(common, "\x48\xff\xcf\x75\xfb", LOOP_SIZE); /* 1: dec %rdi; jnz 1b */
     memcpy(own, "\x48\xff\xce\x75\xfb", LOOP_SIZE);    /* 1: dec %rsi; jnz 1b */
     memcpy(counter + COUNTER_SIZE - 2, "\x5d\xc3", 2); /* pop %rbp; ret */
+    /* Jump over the other slot: a sample there would be taken for the other counter's. */
+    unsigned char *other = counter + 48 - 16 * slot;
+    memcpy(other - 2, (unsigned char[]){0xeb, LOOP_SIZE}, 2);
     hot[0] = (struct range){(uintptr_t)common, (uintptr_t)common + LOOP_SIZE};
     hot[1] = (struct range){(uintptr_t)own, (uintptr_t)own + LOOP_SIZE};
 }
