@@ -1,4 +1,5 @@
 /* Keeping attachments alive, and ending them quickly. */
+#include "lib/thread.h"
 #include "probes/family.h"
 #include "probes/kernel/missed.h"
 
@@ -39,17 +40,9 @@ uint64_t probes_missed(struct probes *probes)
     return missed;
 }
 
-struct closing {
-    const GArray *descriptors;
-    atomic_uint next;
-};
-
-static void *close_some(void *argument)
+static void close_one(size_t index, void *descriptors)
 {
-    struct closing *closing = argument;
-    for (guint i; (i = closing->next++) < closing->descriptors->len;)
-        close(g_array_index(closing->descriptors, int, i));
-    return NULL;
+    close(g_array_index((GArray *)descriptors, int, index));
 }
 
 static int compare_descriptors(const void *left, const void *right)
@@ -109,15 +102,7 @@ void probes_detach_all(struct probes *probes)
     probes->before_detach = NULL;
     probes->missed = probes_missed(probes);
     int release = leave_to_background(probes->function_links);
-    struct closing closing = {.descriptors = probes->held};
-    GThread *closers[MOST_CLOSERS];
-    guint count = probes->held->len > QUICK_DESCRIPTORS ? MIN(probes->held->len - 1, MOST_CLOSERS) : 0;
-    for (guint i = 0; i < count; i++)
-        closers[i] = g_thread_try_new("detach", close_some, &closing, NULL);
-    close_some(&closing);
-    for (guint i = 0; i < count; i++)
-        if (closers[i])
-            g_thread_join(closers[i]);
+    threads_share(probes->held->len, probes->held->len > QUICK_DESCRIPTORS ? MOST_CLOSERS : 1, close_one, probes->held);
     if (release >= 0)
         close(release);
     g_array_set_size(probes->held, 0);

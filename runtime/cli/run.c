@@ -74,10 +74,14 @@ static bool run_with_target(const struct options *options, const struct script *
     struct target target;
     bool is_fine = target_init(&target, options, error);
     if (is_fine) {
+        /* A script with a target is nearly sure to have kernel probes. */
+        GThread *preparing = target.pid ? kernel_prepare() : NULL;
         struct compiler compiler;
         compiler_init(&compiler, options, &target, script->arguments);
         is_fine = run_passes(options, script, &target, &compiler, error);
         compiler_deinit(&compiler);
+        if (preparing)
+            g_thread_join(preparing);
     }
     target_deinit(&target);
     return is_fine;

@@ -47,6 +47,7 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                               .vm = vm,
                               .options = *options,
                               .memory_map = -1,
+                              .fork_program = -1,
                               .fork_link = -1,
                               .wake_descriptor = -1,
                               .arrays = no_descriptors(program->globals->len),
@@ -73,10 +74,10 @@ void kernel_destroy(struct kernel *kernel)
     close_all(kernel->programs, kernel->program->handlers->len);
     close_all(kernel->adders, kernel->program->globals->len);
     close_all(kernel->arrays, kernel->program->globals->len);
-    if (kernel->fork_link >= 0)
-        close(kernel->fork_link);
-    if (kernel->wake_descriptor >= 0)
-        close(kernel->wake_descriptor);
+    const int descriptors[] = {kernel->fork_link, kernel->fork_program, kernel->wake_descriptor};
+    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
     destroy_maps(kernel);
     layout_destroy(kernel->layout);
     g_byte_array_unref(kernel->early_additions);

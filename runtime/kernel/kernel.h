@@ -24,6 +24,9 @@ struct handler_counts {
     uint64_t hits, nanoseconds;
 };
 
+/* Reads ahead, on a thread that the caller joins, what kernel_create will need. May return NULL. */
+GThread *kernel_prepare(void);
+
 /* False if the program runs in the interpreter alone, with no privilege. */
 bool kernel_is_needed(const struct ir_program *program);
 

@@ -1,6 +1,7 @@
 /* From IR to loaded programs. Verifying is most of the time that a run takes to start, so handlers load in parallel. */
 #include "lang/bpf/emit.h"
 #include "lib/btf.h"
+#include "lib/thread.h"
 #include "runtime/kernel/link.h"
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
@@ -22,26 +23,28 @@ static void destroy_job(void *data)
     g_free(job);
 }
 
-static void run_job(void *data, void *context)
+static void run_job(struct kernel *kernel, struct job *job)
 {
-    struct job *job = data;
-    struct kernel *kernel = context;
     struct link_maps maps = {kernel->memory_map, kernel->arrays};
     int program = link_and_load(kernel->object, job->code, &maps, &job->kind, job->log);
     job->cause = program < 0 ? errno : 0;
     kernel->programs[job->handler->index] = program;
 }
 
-static void run_jobs(struct kernel *kernel, const GPtrArray *jobs)
+struct loading {
+    struct kernel *kernel;
+    const GPtrArray *jobs;
+    GError **error;
+    bool has_follower;
+};
+
+static void load_one(size_t index, void *context)
 {
-    if (jobs->len == 1) {
-        run_job(jobs->pdata[0], kernel);
-        return;
-    }
-    GThreadPool *pool = g_thread_pool_new(run_job, kernel, (int)MIN(g_get_num_processors(), jobs->len), TRUE, NULL);
-    FOR_EACH (struct job *, job, jobs)
-        g_thread_pool_push(pool, job, NULL);
-    g_thread_pool_free(pool, FALSE, TRUE);
+    struct loading *loading = context;
+    if (index < loading->jobs->len)
+        run_job(loading->kernel, loading->jobs->pdata[index]);
+    else
+        loading->has_follower = load_follower(loading->kernel, loading->error);
 }
 
 static const char *explain_refusal(int cause)
@@ -62,7 +65,7 @@ static void redo_job(struct kernel *kernel, struct job *job, struct emit_options
 {
     code_destroy(job->code);
     job->code = emit_handler(kernel->layout, job->handler, options);
-    run_job(job, kernel);
+    run_job(kernel, job);
 }
 
 /* With code that asks less of the kernel. */
@@ -112,7 +115,10 @@ bool load_handlers(struct kernel *kernel, GError **error)
     }
     if (!create_maps(kernel, error) || (kernel->capture && !capture_start(kernel->capture, error)))
         return false;
-    run_jobs(kernel, jobs);
+    struct loading loading = {kernel, jobs, error, false};
+    threads_share(jobs->len + 1, g_get_num_processors(), load_one, &loading);
+    if (!loading.has_follower)
+        return false;
     FOR_EACH (struct job *, job, jobs)
         if (job->cause && !try_again(kernel, job, error))
             return false;

@@ -1,6 +1,7 @@
 /* Creates the run's maps, each sized by what the script does, and maps those that user space reads directly. */
 #include "lang/ir/texts.h"
 #include "lib/btf.h"
+#include "lib/thread.h"
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
 
@@ -28,6 +29,17 @@ static bool find_task_layout(struct task_layout *task, GError **error)
         return false;
     task->upid_size = btf_field(btf_kernel(NULL), "upid").size;
     return true;
+}
+
+static void *read_kernel_types(void *unused)
+{
+    btf_kernel_offsets(&(struct btf_offset_request){"task_struct.pid", &(uint32_t){0}, true}, 1, NULL);
+    return unused;
+}
+
+GThread *kernel_prepare(void)
+{
+    return thread_start(read_kernel_types, NULL, NULL);
 }
 
 static void use_maps(struct kernel *kernel)
@@ -66,7 +78,7 @@ static bool load_object(struct kernel *kernel, GError **error)
         .suppress_errors = options->suppress_errors,
         .target = options->target,
     };
-    if (!find_task_layout(&kernel->settings.task, error) || !(kernel->object = runtime_object_open(error)))
+    if (!(kernel->object = runtime_object_open(error)) || !find_task_layout(&kernel->settings.task, error))
         return false;
     use_maps(kernel);
     if (kernel->program->kernel_flags & USES_STACKS) {
@@ -83,9 +95,9 @@ static bool load_object(struct kernel *kernel, GError **error)
     return runtime_object_load(kernel->object, error);
 }
 
-bool map_into_memory(struct mapping *mapping, int map, size_t size, size_t offset, bool writable, GError **error)
+bool map_into_memory(struct mapping *mapping, int map, size_t size, GError **error)
 {
-    void *start = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), MAP_SHARED, map, (off_t)offset);
+    void *start = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     if (start == MAP_FAILED)
         return fail_errno(error, "cannot map %zu KB of the kernel's tables", size / KB);
     *mapping = (struct mapping){start, size};
@@ -106,7 +118,7 @@ static bool create_memory(struct kernel *kernel, GError **error)
     kernel->memory_map = bpf_map_create(BPF_MAP_TYPE_ARRAY, "stacktap_memory", sizeof(uint32_t), size, 1, &options);
     if (kernel->memory_map < 0)
         return fail_errno(error, "the kernel has no %zu KB for the script's variables", size / KB);
-    if (!map_into_memory(&kernel->memory, kernel->memory_map, size, 0, true, error))
+    if (!map_into_memory(&kernel->memory, kernel->memory_map, size, error))
         return false;
     memcpy(kernel->memory.start + layout_data_offset(layout), layout->data->data, layout->data->len);
     for (unsigned i = 0; i < layout->slot_count; i++) {
@@ -135,25 +147,21 @@ bool create_maps(struct kernel *kernel, GError **error)
     FOR_EACH (struct ir_global *, global, kernel->program->globals)
         if (global->class == CLASS_KERNEL && global->key_count && !create_array(kernel, global, error))
             return false;
-    /* The ring is the reader's position, the writers' position, and then the data twice over. */
-    size_t page = getpagesize();
     kernel->ring_map = bpf_map__fd(runtime_object_use_map(kernel->object, "ring"));
-    if (!map_into_memory(&kernel->ring_position, kernel->ring_map, page, 0, true, error) ||
-        !map_into_memory(&kernel->ring, kernel->ring_map, page + kernel->settings.ring_size + PACKET_CAPACITY, page,
-                         false, error))
+    if (!ring_init(&kernel->ring, kernel->ring_map, kernel->needs.ring_size, error))
         return false;
     return !kernel->needs.table_size ||
            map_into_memory(&kernel->tables, bpf_map__fd(runtime_object_use_map(kernel->object, "tables")),
-                           (size_t)kernel->needs.table_size * 2 * kernel->settings.cpus, 0, true, error);
+                           (size_t)kernel->needs.table_size * 2 * kernel->settings.cpus, error);
 }
 
 void destroy_maps(struct kernel *kernel)
 {
-    const struct mapping mappings[] = {kernel->memory, kernel->tables, kernel->targets, kernel->ring_position,
-                                       kernel->ring};
+    const struct mapping mappings[] = {kernel->memory, kernel->tables, kernel->targets};
     for (size_t i = 0; i < G_N_ELEMENTS(mappings); i++)
         if (mappings[i].start)
             munmap(mappings[i].start, mappings[i].size);
+    ring_deinit(&kernel->ring);
     if (kernel->memory_map >= 0)
         close(kernel->memory_map);
     if (kernel->capture)

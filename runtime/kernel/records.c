@@ -1,13 +1,6 @@
 /* Reads the ring: prints, errors and hand-offs (lang/bpf/slot.h). */
 #include "runtime/kernel/state.h"
 
-#include <sched.h>
-#include <unistd.h>
-
-enum {
-    RELEASE_EVERY = 64 << 10, /* bytes; each release moves a cache line to the writers */
-};
-
 union value unpack_value(struct kernel *kernel, const uint64_t **words, enum type type)
 {
     uint64_t first = *(*words)++;
@@ -65,8 +58,10 @@ static void run_hand_off(struct kernel *kernel, const struct batch *batch, const
         kernel->control->live = false;
 }
 
-static void take_batch(struct kernel *kernel, const struct batch *batch, size_t size)
+static void take_batch(void *context, const void *record, size_t size)
 {
+    struct kernel *kernel = context;
+    const struct batch *batch = record;
     /* A hit that was handed off after exit() never happened, so that a report prints once. */
     bool is_dropped = (batch->flags & BATCH_HANDS_OFF) && vm_status(kernel->vm)->exit_requested;
     const uint64_t *words = (const uint64_t *)(batch + 1), *end = (const uint64_t *)batch + size / sizeof *words;
@@ -95,23 +90,7 @@ static void take_batch(struct kernel *kernel, const struct batch *batch, size_t 
         vm_status(kernel->vm)->exit_requested = true;
 }
 
-/* Not libbpf's reader, which goes on for as long as records come: a busy probe would hold off timers and signals. */
 void read_ring(struct kernel *kernel)
 {
-    unsigned long *read = (unsigned long *)kernel->ring_position.start;
-    const char *data = kernel->ring.start + getpagesize();
-    unsigned long position = *read, end = __atomic_load_n((unsigned long *)kernel->ring.start, __ATOMIC_ACQUIRE);
-    while (position < end) {
-        const char *record = data + (position & (kernel->settings.ring_size - 1));
-        uint32_t size = __atomic_load_n((const uint32_t *)record, __ATOMIC_ACQUIRE);
-        if (size & BPF_RINGBUF_BUSY_BIT) {
-            sched_yield();
-            continue;
-        }
-        take_batch(kernel, (const struct batch *)(record + BPF_RINGBUF_HDR_SZ), size);
-        position += BPF_RINGBUF_HDR_SZ + size;
-        if (position - *read >= RELEASE_EVERY)
-            __atomic_store_n(read, position, __ATOMIC_RELEASE);
-    }
-    __atomic_store_n(read, position, __ATOMIC_RELEASE);
+    ring_read(&kernel->ring, take_batch, kernel);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/bpf/layout.h"
+#include "lib/ring.h"
 #include "runtime/bpf/settings.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/needs.h"
@@ -26,11 +27,12 @@ struct kernel {
     struct settings settings;
     volatile struct control *control;
     int memory_map, ring_map;
-    struct mapping memory, tables, targets, ring_position, ring;
+    struct mapping memory, tables, targets;
+    struct ring ring;
     int *arrays;   /* for each global: its map, or -1 */
     int *adders;   /* likewise, its program from emit_adder, once it has been needed */
     int *programs; /* for each handler, or -1 */
-    int fork_link, wake_descriptor;
+    int fork_program, fork_link, wake_descriptor;
 
     GByteArray *early_additions; /* from the ring, for an epoch that has not ended yet */
     GByteArray *key, *element;   /* for the interpreter's use of kernel arrays */
@@ -47,10 +49,12 @@ bool load_handlers(struct kernel *kernel, GError **error);
 /* maps.c */
 bool create_maps(struct kernel *kernel, GError **error);
 void destroy_maps(struct kernel *kernel);
-bool map_into_memory(struct mapping *mapping, int map, size_t size, size_t offset, bool writable, GError **error);
+bool map_into_memory(struct mapping *mapping, int map, size_t size, GError **error);
 struct slot *slot_at(const struct kernel *kernel, unsigned index);
 
 /* targets.c */
+/* May run on any thread. */
+bool load_follower(struct kernel *kernel, GError **error);
 /* Learns stacktap's pid namespace, and starts to follow the target's descendants. */
 bool start_following(struct kernel *kernel, GError **error);
 bool is_in_target_set(struct vm_kernel *globals, int64_t pid);

@@ -41,6 +41,14 @@ static bool learn_pid_namespace(struct kernel *kernel, GError **error)
     return ran;
 }
 
+bool load_follower(struct kernel *kernel, GError **error)
+{
+    if (!kernel->settings.follows_target)
+        return true;
+    kernel->fork_program = runtime_object_program(kernel->object, "follow_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
+    return kernel->fork_program >= 0;
+}
+
 bool start_following(struct kernel *kernel, GError **error)
 {
     if (kernel->settings.in_pid_namespace && !learn_pid_namespace(kernel, error))
@@ -48,15 +56,11 @@ bool start_following(struct kernel *kernel, GError **error)
     if (!kernel->settings.follows_target)
         return true;
     int map = bpf_map__fd(runtime_object_use_map(kernel->object, "targets"));
-    if (!map_into_memory(&kernel->targets, map, sizeof(struct pid_set), 0, true, error))
+    if (!map_into_memory(&kernel->targets, map, sizeof(struct pid_set), error))
         return false;
     add_target(kernel, kernel->options.target);
-    int program = runtime_object_program(kernel->object, "follow_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
-    if (program < 0)
-        return false;
-    kernel->fork_link = bpf_raw_tracepoint_open("sched_process_fork", program);
+    kernel->fork_link = bpf_raw_tracepoint_open("sched_process_fork", kernel->fork_program);
     bool follows = kernel->fork_link >= 0 || fail_errno(error, "cannot follow the target's children");
-    close(program);
     /* A command that we started has no children yet. */
     if (follows && !kernel->options.program)
         add_running_descendants(kernel);

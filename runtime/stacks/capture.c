@@ -6,16 +6,16 @@
 
 #include "lang/bpf/abi.h"
 #include "lib/list.h"
+#include "lib/ring.h"
+#include "lib/thread.h"
 #include "probes/process/libraries.h"
 #include "runtime/stacks/capture/finish.h"
 #include "runtime/stacks/capture/layout.h"
-#include "runtime/stacks/capture/ring.h"
 #include "runtime/stacks/capture/watch.h"
 
 #include <link.h>
 #include <linux/perf_event.h>
 #include <linux/sched.h>
-#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/syscall.h>
@@ -200,6 +200,8 @@ static void take_record(void *context, const void *data, size_t size)
 static void catch_up(void *context)
 {
     struct capture *capture = context;
+    if (!capture->is_ready || capture->failure)
+        return;
     take_mappings(capture);
     ring_read(&capture->ring, take_record, capture);
 }
@@ -279,7 +281,9 @@ static void *serve(void *context)
     struct capture *capture = context;
     ask_for_precedence();
     g_mutex_lock(&capture->raw->lock);
-    bool is_serving = !capture->options.user_stacks || start_user_stacks(capture, &capture->failure);
+    bool is_serving =
+        ring_init(&capture->ring, map_descriptor(capture, MAP_RING), STACK_RING_BYTES, &capture->failure) &&
+        (!capture->options.user_stacks || start_user_stacks(capture, &capture->failure));
     capture->is_ready = true;
     g_cond_signal(&capture->became_ready);
     g_mutex_unlock(&capture->raw->lock);
@@ -298,19 +302,6 @@ static void *serve(void *context)
     return NULL;
 }
 
-/* Signals are the main thread's business, but for those that a thread brings on itself. */
-static GThread *start_thread(struct capture *capture, GError **error)
-{
-    sigset_t blocked, before;
-    sigfillset(&blocked);
-    sigdelset(&blocked, SIGBUS);
-    sigdelset(&blocked, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    GThread *thread = g_thread_try_new("stacktap", serve, capture, error);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return thread;
-}
-
 bool capture_start(struct capture *capture, GError **error)
 {
     int ring = map_descriptor(capture, MAP_RING);
@@ -320,11 +311,9 @@ bool capture_start(struct capture *capture, GError **error)
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
         return fail_errno(error, "cannot wait for stacks");
-    if (!ring_init(&capture->ring, ring, STACK_RING_BYTES, error))
-        return false;
     capture->raw->catch_up = catch_up;
     capture->raw->context = capture;
-    capture->thread = start_thread(capture, error);
+    capture->thread = thread_start(serve, capture, error);
     return capture->thread;
 }
 

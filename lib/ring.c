@@ -1,4 +1,4 @@
-#include "runtime/stacks/capture/ring.h"
+#include "lib/ring.h"
 
 #include <linux/bpf.h>
 #include <sched.h>
@@ -6,6 +6,7 @@
 
 enum {
     PAGE = 4096,
+    RELEASE_EVERY = 64 << 10,  /* bytes; each release moves a cache line to the writers */
     LONGEST_RECORD = 64 << 10, /* the kernel repeats the ring after its end, so a record never wraps */
 };
 
@@ -14,7 +15,7 @@ bool ring_init(struct ring *ring, int map, size_t size, GError **error)
     void *reader = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     void *writer = mmap(NULL, PAGE + size + LONGEST_RECORD, PROT_READ, MAP_SHARED, map, PAGE);
     *ring = (struct ring){reader == MAP_FAILED ? NULL : reader, writer == MAP_FAILED ? NULL : writer, size};
-    return (ring->read_position && ring->write_position) || fail_errno(error, "cannot map the buffer for stacks");
+    return (ring->read_position && ring->write_position) || fail_errno(error, "cannot map the kernel's buffer");
 }
 
 void ring_deinit(struct ring *ring)
@@ -38,6 +39,7 @@ void ring_read(struct ring *ring, ring_handler *handle, void *context)
         }
         handle(context, header + BPF_RINGBUF_HDR_SZ, size);
         position += (BPF_RINGBUF_HDR_SZ + size + 7) & ~7U;
-        __atomic_store_n(ring->read_position, position, __ATOMIC_RELEASE);
+        if (position >= end || position - *ring->read_position >= RELEASE_EVERY)
+            __atomic_store_n(ring->read_position, position, __ATOMIC_RELEASE);
     }
 }

@@ -1,4 +1,5 @@
-/* The reading end of a BPF ring buffer. Unlike libbpf's, it can wait for a record that is still being written. */
+/* The reading end of a BPF ring buffer. Unlike libbpf's, it waits for a record that is still being written, and does
+ * not go on for as long as new ones come. */
 #pragma once
 
 #include "lib/error.h"

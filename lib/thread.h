@@ -1,0 +1,9 @@
+/* Threads that leave signals to the main one, but for those that they bring on themselves. */
+#pragma once
+
+#include <glib.h>
+
+/* NULL if it cannot be started. */
+GThread *thread_start(GThreadFunc run, void *context, GError **error);
+/* Calls `work` for each index below `count`, on at most `threads` threads, of which the caller's is one. */
+void threads_share(size_t count, unsigned threads, void (*work)(size_t index, void *context), void *context);
