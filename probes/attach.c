@@ -4,7 +4,6 @@
 #include "probes/kernel/missed.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
