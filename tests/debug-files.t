@@ -55,7 +55,11 @@ def places_searched():
     check("a stale file does not hide the right one", frames_of("stale/app", "--sysroot", "root"), (layers(), ""))
     shell('mkdir -p "root$PWD"; cp -r alone point_at "root$PWD"; ln places "root$PWD"')
     inside = ["unshare", "--root=root", f"--wd={os.getcwd()}"]
-    check("in the process's own root", frames_of("alone/app", prefix=inside), (layers(), ""))
+    # The root can be reached only through the process, so that lives until the frame has been seen.
+    shell("install -D /bin/busybox root/bin/sh")
+    linger = {"then": "until [ -e /seen ]; do :; done",
+              "probes": 'probe timer.ms(5) { if (count && sprint_stack(frames[0]) != "") system("touch root/seen") }'}
+    check("in the process's own root", frames_of("alone/app", prefix=inside, **linger), (layers(), ""))
 
 
 def checksums():

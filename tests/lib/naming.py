@@ -88,7 +88,7 @@ def place(path, address):
     return path, next(offset + address - at for at, offset, size, _ in loaded_segments(path) if at <= address < at + size)
 
 
-def describe(places, options=(), prefix=(), then=None, **environment):
+def describe(places, options=(), prefix=(), then=None, probes="", **environment):
     """For each place, its frames as "NAME+OFFSET/SIZE at FILE:LINE", or none. Then stderr."""
     if not os.path.exists("point_at"):
         shell(f"cc -O2 -static -o point_at '{TESTS}/workloads/point_at.c'")
@@ -98,7 +98,7 @@ def describe(places, options=(), prefix=(), then=None, **environment):
         probe syscall.lseek { if (fd == -1) frames[count++] = __user_frame(offset) }
         probe end { for (i = 0; i < count; i++) println(sprint_stack_fileline(frames[i])) }"""
     command = [*prefix, "./point_at", "places", *([then] if then else [])]
-    out, err = trace(script, command, ["-DMAXACTION=1000000", *options], **environment)
+    out, err = trace(script + probes, command, ["-DMAXACTION=1000000", *options], **environment)
     found = [re.findall(r"^ 0x\w+ : (.*) \[/.*\]$", frames, re.M) for frames in out.split("\n\n")[:-1]]
     if len(found) != len(places):
         sys.exit(f"Bail out! {len(found)} answers for {len(places)} places: {err}")
