@@ -8,7 +8,7 @@ sees() {
     local script=$TESTS/probes/$1.stp line label labels=()
     # Neither is a fault: a wildcard can match a function that is off limits, and an interrupt can nest a busy probe.
     local refused='stacktap: the kernel does not allow probes at [0-9] of [a-z ;]* left out'
-    local nested='stacktap: lost [0-9]+ hits?: the kernel skipped [a-z ,]* CPU'
+    local nested='stacktap: lost [0-9]+ hits?: the kernel skipped them: [A-Za-z ,]*'
     local -A expected=() got=()
     run -I "$TESTS/probes/library" "${@:2}" "$script"
     like "$1 runs cleanly" "$status:${err//$'\n'/}" "^0:($refused)?($nested)?$"
