@@ -114,8 +114,9 @@ COUNT=200000
 marks './crowds churn'
 is 'beside a thread that keeps changing the mappings' "$chains" '200000 mark churn main'
 
-COUNT=100000
+# Under the sanitizers stacktap stores stacks too slowly for a flood that is larger than its buffer.
+COUNT=$((${SANITIZED:-0} ? 10000 : 100000))
 run --target-only -c './crowds stacks' -e 'global seen, all, whole probe syscall.getsid { seen[ubacktrace()] <<< 1 }
     probe end { foreach (s in seen) { all++; whole += @count(seen[s]) == 1 && strlen(s) > 29 * 14 } print(all, " ", whole) }'
-is '100,000 distinct stacks, none lost or merged' "$out$err" '100000 100000'
+is "$COUNT distinct stacks, none lost or merged" "$out$err" "$COUNT $COUNT"
 done_testing

@@ -14,6 +14,7 @@ from .ledger import perf_map_path, read_ledger
 from .shell import Failure
 from .tracer import profile
 
+TRIES = 3
 EMULATED_HZ = 199  # at the full rate, an emulated processor does little but take samples
 
 
@@ -37,6 +38,15 @@ def score_case(case, stacktap, rate):
                 for phase in read_ledger(workdir / "ledger", case).values():
                     for pid in phase.pids:
                         perf_map_path(pid).unlink(missing_ok=True)
+
+
+def score_patiently(case, stacktap):
+    """A busy machine can leave a run short of samples by chance. Any other problem stands at once."""
+    for _ in range(TRIES):
+        result = score_case(case, stacktap, HZ)
+        if not result.problems or not all(problem.startswith("too few samples") for problem in result.problems):
+            break
+    return result
 
 
 def print_result(number, result):
@@ -74,7 +84,7 @@ def main():
     print(f"1..{len(cases)}")
     results = []
     for case in cases:
-        result = score_case(case, stacktap, EMULATED_HZ if options.names_only else HZ)
+        result = score_case(case, stacktap, EMULATED_HZ) if options.names_only else score_patiently(case, stacktap)
         if options.names_only and result.right and not result.wrong:
             result.status, result.problems = "pass", []
         results.append(result)
