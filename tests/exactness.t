@@ -49,13 +49,15 @@ trace "$calls" 'global a, ticks, _before
     probe end { if (_before) println(a[1] - ticks) }'
 is "a timer's addition to a kernel array is atomic" "$out" "$all"
 
-trace "$calls" 'global total, samples
-    probe call { total = total + 1 }
-    probe timer.profile.freq.hz(5000) { samples++; total = total + 1 }
-    probe end { println(total - samples) }'
-is 'also when a timer interrupts the holder of the lock' "$out" "$all"
+# On an older kernel a hit that cannot get the lock is skipped whole, and counted.
+trace "$calls" 'global total, made, samples
+    probe call { made++; total = total + 1 }
+    probe timer.profile.freq.hz(2000) { samples++; total = total + 1 }
+    probe end { printdln(" ", total, made, samples) }'
+read -r total made samples <<<"$out"
 read -r _ hits _ _ _ _ lost _ <<<"$(counts)"
-ok 'whose hits are made or counted' test "$hits" -ge "$all" -a "$lost" -lt "$calls"
+is 'read-then-write is serial when a timer interrupts it' "$total $hits" "$((made + samples)) $((made + samples))"
+ok 'and each call is made or counted' test "$((made + lost))" -ge "$all" -a "$made" -le "$all" -a "$lost" -lt "$calls"
 
 trace 1000 'global turn probe call { print(++turn, " "); if (turn >= 0) println(turn) }'
 is "a hit's prints stay together, in the order of the lock" "$out" "$(seq 2000 | sed 's/.*/& &/')"
