@@ -274,28 +274,22 @@ static struct name_index *build_index(const struct btf_types *types, unsigned ki
     return index;
 }
 
-/* The type with the name that follows `skipped` others that have it. */
-static uint32_t find_own(const struct btf_types *types, unsigned kind, const char *name, unsigned skipped)
+static uint32_t find_own(const struct btf_types *types, unsigned kind, const char *name)
 {
     struct name_index **index = &types->indexes[kind];
     if (g_once_init_enter(index))
         g_once_init_leave(index, build_index(types, kind));
     for (uint32_t at = g_str_hash(name);; at++) {
         struct name_slot slot = (*index)->slots[at & (*index)->mask];
-        if (!slot.id || (strcmp(btf_text(types, slot.name), name) == 0 && skipped-- == 0))
+        if (!slot.id || strcmp(btf_text(types, slot.name), name) == 0)
             return slot.id;
     }
 }
 
 uint32_t btf_find(const struct btf_types *types, unsigned kind, const char *name)
 {
-    uint32_t id = find_own(types, kind, name, 0);
-    return id || !types->base ? id : find_own(types->base, kind, name, 0);
-}
-
-bool btf_is_ambiguous(const struct btf_types *types, unsigned kind, const char *name)
-{
-    return find_own(types, kind, name, 1) != 0;
+    uint32_t id = find_own(types, kind, name);
+    return id || !types->base ? id : find_own(types->base, kind, name);
 }
 
 uint32_t btf_strip(const struct btf_types *types, uint32_t id)

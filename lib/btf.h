@@ -32,8 +32,6 @@ const char *btf_name_of(const struct btf_types *types, uint32_t id);
 
 /* The first type of a BTF_KIND_* with this name, or 0. BTF_KIND_ENUM finds 64-bit enums too. */
 uint32_t btf_find(const struct btf_types *types, unsigned kind, const char *name);
-/* Whether several types of the kind have the name, as static functions may. */
-bool btf_is_ambiguous(const struct btf_types *types, unsigned kind, const char *name);
 /* Skips typedefs and qualifiers. */
 uint32_t btf_strip(const struct btf_types *types, uint32_t id);
 /* In bytes; 0 if it has none. */

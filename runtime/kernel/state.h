@@ -74,5 +74,5 @@ void take_addition(struct kernel *kernel, const uint64_t **words, uint16_t epoch
 extern const struct vm_kernel KERNEL_GLOBALS;
 
 /* losses.c */
-/* Notes what the kernel and the unwinder have counted, before they are let go. */
+/* Notes the hits that the kernel says it missed, before the probes are detached. */
 void collect_missed(struct kernel *kernel);
