@@ -1,7 +1,8 @@
 #include "lib/ring.h"
 
+#include "lib/thread.h"
+
 #include <linux/bpf.h>
-#include <sched.h>
 #include <sys/mman.h>
 
 enum {
@@ -32,11 +33,10 @@ void ring_read(struct ring *ring, ring_handler *handle, void *context)
     uint64_t position = *ring->read_position, end = __atomic_load_n(ring->write_position, __ATOMIC_ACQUIRE);
     while (position < end) {
         const char *header = records + (position & (ring->size - 1));
-        uint32_t size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE);
-        if (size & BPF_RINGBUF_BUSY_BIT) {
-            sched_yield();
-            continue;
-        }
+        uint32_t size;
+        for (unsigned tries = 0;
+             (size = __atomic_load_n((const uint32_t *)header, __ATOMIC_ACQUIRE)) & BPF_RINGBUF_BUSY_BIT;)
+            wait_for_handler(&tries);
         handle(context, header + BPF_RINGBUF_HDR_SZ, size);
         position += (BPF_RINGBUF_HDR_SZ + size + 7) & ~7U;
         if (position >= end || position - *ring->read_position >= RELEASE_EVERY)

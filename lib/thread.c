@@ -2,6 +2,10 @@
 
 #include <signal.h>
 
+enum {
+    SPINS = 10000, /* a handler that takes longer has been preempted, perhaps by this thread */
+};
+
 struct sharing {
     size_t next, count;
     void (*work)(size_t index, void *context);
@@ -18,6 +22,12 @@ GThread *thread_start(GThreadFunc run, void *context, GError **error)
     GThread *thread = g_thread_try_new("stacktap", run, context, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return thread;
+}
+
+void wait_for_handler(unsigned *tries)
+{
+    if (++*tries > SPINS)
+        g_usleep(1);
 }
 
 static void *take_share(void *context)

@@ -49,6 +49,52 @@ trace "$calls" 'global a, ticks, _before
     probe end { if (_before) println(a[1] - ticks) }'
 is "a timer's addition to a kernel array is atomic" "$out" "$all"
 
+trace "$calls" 'global seen, names, distinct, tickets, highest = -1, last, total, nameless, unequal
+    function gather() {
+        foreach (k in distinct) { nameless += names[k] == ""; sum += distinct[k] }
+        foreach (k in seen) { hits += @count(seen[k]); keys++ }
+        unequal += sum != keys || hits != tickets || (highest < 0) != !hits || (last == "none") != !hits
+        total += hits
+        delete seen; delete names; delete distinct; tickets = 0; highest = -1; last = "none"
+    }
+    probe begin { last = "none" }
+    probe call {
+        k = n % 50
+        if (!(k in seen)) { names[k] = execname(); distinct[k]++ }
+        seen[k] <<< ++tickets; last = execname()
+        if (n > highest) highest = n
+    }
+    probe timer.ms(2), timer.ms(3) { gather() }
+    probe end { gather(); printdln(" ", total, nameless, unequal) }'
+is 'a timer that resets what the kernel reads and assigns sees each hit once, and whole' "$out $(counts)" \
+    "$all 0 0 stacktap: $all hits, 0 handed off, 0 lost"
+
+trace "$calls" 'global a, tickets, _read, from_array, from_scalar
+    function gather() {
+        if (!tickets) return
+        foreach (k in a) from_array += a[k]
+        from_scalar += tickets; tickets = 0; delete a[1]; a[2] = 0
+    }
+    probe call { _read += a[1 + whence]++ + tickets++ }
+    probe timer.ms(1) { gather() }
+    probe end { if (_read) printdln(" ", from_array + a[1] + a[2], from_scalar + tickets) }' -w
+is 'one that resets only sometimes takes away just the additions that it saw' "$out" "$all $all"
+
+trace "$calls" 'global latest, made
+    probe call { latest = ++made }
+    probe timer.ms(1) {
+        if (!latest) next
+        for (until = made + 3; made < until && rounds++ < 1000000;) { }
+        latest = 0
+    }'
+like 'an assignment that such a timer overwrites is counted' "$err" 'lost [0-9]+ changes to globals'
+
+trace 20000 'global s, ticks, _read
+    probe call { s <<< 1; _read += @count(s) }
+    probe timer.ms(1) { for (i = 0; i < 100; i++) { s <<< 1; ticks++ } }
+    probe end { if (_read) println(@count(s) - ticks) }'
+is "a timer's samples and the kernel's all count" "$out" 40000
+
 # On an older kernel a hit that cannot get the lock is skipped whole, and counted.
 trace "$calls" 'global total, made, samples
     probe call { made++; total = total + 1 }

@@ -219,8 +219,8 @@ void emit_memory_address(struct assembler *assembler, enum machine_register to, 
     append_wide(assembler, to, BPF_PSEUDO_MAP_VALUE, offset);
 }
 
-void emit_array_map(struct assembler *assembler, enum machine_register to, unsigned global)
+void emit_array_map(struct assembler *assembler, enum machine_register to, unsigned array)
 {
-    refer(assembler, (struct code_reference){.kind = REFERS_TO_ARRAY, .index = global});
+    refer(assembler, (struct code_reference){.kind = REFERS_TO_ARRAY, .index = array});
     append_wide(assembler, to, BPF_PSEUDO_MAP_FD, 0);
 }

@@ -67,4 +67,4 @@ void emit_call_runtime(struct assembler *assembler, const char *name);
 void emit_function_address(struct assembler *assembler, enum machine_register to, label function);
 void emit_runtime_address(struct assembler *assembler, enum machine_register to, const char *name);
 void emit_memory_address(struct assembler *assembler, enum machine_register to, uint32_t offset);
-void emit_array_map(struct assembler *assembler, enum machine_register to, unsigned global);
+void emit_array_map(struct assembler *assembler, enum machine_register to, unsigned array);

@@ -11,7 +11,7 @@ struct code_reference {
     enum {
         REFERS_TO_FUNCTION, /* a call of the runtime function `name`, or its address */
         REFERS_TO_MEMORY,   /* an address in the run's memory; the offset is in the instruction */
-        REFERS_TO_ARRAY,    /* the map of global `index` */
+        REFERS_TO_ARRAY,    /* the map whose array_number is `index` */
     } kind;
     const char *name;
     unsigned index;

@@ -143,26 +143,22 @@ static void emit_segment_switch(struct emitter *emitter, const struct machine *m
     }
 }
 
-/* Other hooks can fire in an interrupt, or on behalf of another task. */
-static bool is_raised_by_task(enum hook hook)
+static bool must_keep_cpu(const struct ir_handler *handler)
 {
-    return hook == HOOK_SYSCALL || hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
-}
-
-static bool takes_lock(const struct ir_handler *handler)
-{
-    FOR_EACH_INSTRUCTION (instruction, handler->function)
-        if (ir_is_primitive(instruction, PRIMITIVE_take_lock))
-            return true;
+    g_autoptr(GPtrArray) functions = ir_with_callees(handler->function);
+    FOR_EACH (struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_accessed_global(instruction) && global_needs_cpu(instruction->global))
+                return true;
     return false;
 }
 
 static struct emit_options options_for(const struct ir_handler *handler, struct emit_options offered)
 {
-    bool locks = takes_lock(handler);
-    if (!locks)
+    bool keeps_cpu = must_keep_cpu(handler);
+    if (!keeps_cpu)
         offered.save_interrupts = offered.restore_interrupts = 0;
-    offered.may_sleep &= !locks && is_raised_by_task(handler->hook);
+    offered.may_sleep &= !keeps_cpu && hook_is_raised_by_task(handler->hook);
     return offered;
 }
 
@@ -185,7 +181,7 @@ static void emit_start_of_hit(struct emitter *emitter, label out)
     switch_interrupts(emitter, emitter->options.save_interrupts);
     emit_memory_address(assembler, R1, layout->frame_size);
     /* stacktap's own calls would feed back into its output. */
-    emit_number(assembler, R2, is_raised_by_task(handler->hook));
+    emit_number(assembler, R2, hook_is_raised_by_task(handler->hook));
     emit_call_runtime(assembler, "begin_hit");
     emit_branch_number(assembler, BPF_JGT, R0, (int32_t)((layout->slot_count - 1) * layout->slot_size), out);
     emit_alu_number(assembler, BPF_AND, R0, -(int)sizeof(uint64_t));

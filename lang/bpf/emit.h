@@ -25,4 +25,4 @@ struct code *emit_handler(struct layout *layout, const struct ir_handler *handle
  * A program with which user space adds to an element of a kernel array in one step. It replaces the amount in the
  * global's `request` with the element's old value, and returns whether the element exists.
  */
-struct code *emit_adder(const struct layout *layout, const struct ir_global *global);
+struct code *emit_adder(const struct layout *layout, const struct ir_global *global, unsigned generation);

@@ -1,14 +1,14 @@
 #include "lang/bpf/assembler.h"
 #include "lang/bpf/emit.h"
 
-struct code *emit_adder(const struct layout *layout, const struct ir_global *global)
+struct code *emit_adder(const struct layout *layout, const struct ir_global *global, unsigned generation)
 {
     uint32_t request = layout->globals[global->index].request;
     struct assembler assembler;
     assembler_init(&assembler);
     label done = new_label(&assembler);
     start_function(&assembler, new_label(&assembler));
-    emit_array_map(&assembler, R1, global->index);
+    emit_array_map(&assembler, R1, array_number(global, generation));
     emit_memory_address(&assembler, R2, request + sizeof(int64_t));
     emit_call_helper(&assembler, BPF_FUNC_map_lookup_elem);
     emit_branch_number(&assembler, BPF_JEQ, R0, 0, done);

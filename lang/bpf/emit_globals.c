@@ -11,6 +11,7 @@ struct access {
     const struct ir_global *global;
     const struct global_layout *shape;
     int payload; /* where the value is, from what `find` gives */
+    unsigned generation;
 };
 
 /* Each key has a column of its own, padded with zeros, so that a wildcard is a mask. */
@@ -35,7 +36,7 @@ static void build_key(const struct access *access)
 
 static void call_with_key(const struct access *access, int key, enum bpf_func_id helper)
 {
-    emit_array_map(access->assembler, R1, access->global->index);
+    emit_array_map(access->assembler, R1, array_number(access->global, access->generation));
     emit_address(access->emitter, R2, in_frame(KEY_WORDS(key)));
     emit_call_helper(access->assembler, helper);
 }
@@ -47,7 +48,7 @@ static void find(const struct access *access, label absent)
     if (access->global->class == CLASS_HIT) {
         emit_address(access->emitter, R0, in_frame(frame->hit_globals[access->global->index]));
     } else if (!access->global->key_count) {
-        emit_memory_address(access->assembler, R0, access->shape->offset);
+        emit_memory_address(access->assembler, R0, access->shape->offsets[access->generation]);
     } else {
         call_with_key(access, frame->key, BPF_FUNC_map_lookup_elem);
         emit_branch_number(access->assembler, BPF_JEQ, R0, 0, absent);
@@ -86,7 +87,7 @@ static void scan(const struct access *access, const char *callback, int32_t answ
         emit_store(access->assembler, BPF_DW, STACK, SCAN_AT + (int)(i * sizeof(void *)), R1);
     }
     emit_store_number(access->assembler, BPF_DW, SLOT, emitter->frame->found_key, answer);
-    emit_array_map(access->assembler, R1, access->global->index);
+    emit_array_map(access->assembler, R1, array_number(access->global, access->generation));
     emit_runtime_address(access->assembler, R2, callback);
     emit_move(access->assembler, R3, STACK);
     emit_alu_number(access->assembler, BPF_ADD, R3, SCAN_AT);
@@ -258,48 +259,69 @@ static void emit_deletion(const struct access *access, label absent)
     }
 }
 
-void emit_global_access(struct emitter *emitter)
+static void emit_access(const struct access *access)
 {
-    const struct ir_instruction *instruction = emitter->instruction;
-    const struct ir_global *global = instruction->global;
-    struct assembler *assembler = &emitter->assembler;
-    struct access access = {emitter,
-                            assembler,
-                            instruction,
-                            global,
-                            &emitter->layout->globals[global->index],
-                            global->key_count ? sizeof(element_order) : 0};
+    struct emitter *emitter = access->emitter;
+    struct assembler *assembler = access->assembler;
+    const struct ir_instruction *instruction = access->instruction;
     label absent = new_label(assembler), done = new_label(assembler);
-    build_key(&access);
     switch (instruction->opcode) {
     case IR_LOAD:
-        emit_fetch(&access, absent);
+        emit_fetch(access, absent);
         break;
     case IR_STORE:
-        emit_assignment(&access, done);
+        emit_assignment(access, done);
         break;
     case IR_ADD:
-        obtain(&access, absent);
-        load_value(emitter, R1, instruction->operands[global->key_count]);
-        emit_fetch_and_add(assembler, R0, (int16_t)access.payload, R1);
+        obtain(access, absent);
+        load_value(emitter, R1, instruction->operands[access->global->key_count]);
+        emit_fetch_and_add(assembler, R0, (int16_t)access->payload, R1);
         set_long(emitter, instruction->result, R1);
         break;
     case IR_SAMPLE:
-        emit_sample(&access, absent);
+        emit_sample(access, absent);
         break;
     case IR_EXTRACT:
-        emit_extraction(&access, absent);
+        emit_extraction(access, absent);
         break;
     case IR_CONTAINS:
-        emit_membership(&access, absent);
+        emit_membership(access, absent);
         break;
     default:
-        emit_deletion(&access, absent);
+        emit_deletion(access, absent);
     }
     emit_jump(assembler, done);
     place_label(assembler, absent);
     if (instruction->opcode == IR_EXTRACT && ir_may_throw(instruction))
         emit_throw(emitter, ir_text(ERROR_EMPTY_AGGREGATE), false);
-    emit_default_result(&access);
+    emit_default_result(access);
+    place_label(assembler, done);
+}
+
+void emit_global_access(struct emitter *emitter)
+{
+    const struct ir_global *global = emitter->instruction->global;
+    struct assembler *assembler = &emitter->assembler;
+    struct access access = {.emitter = emitter,
+                            .assembler = assembler,
+                            .instruction = emitter->instruction,
+                            .global = global,
+                            .shape = &emitter->layout->globals[global->index],
+                            .payload = global->key_count ? sizeof(element_order) : 0};
+    build_key(&access);
+    if (!global->renewal_bit) {
+        emit_access(&access);
+        return;
+    }
+    /* Once for each generation, since the verifier wants some calls to have only one map. */
+    label second = new_label(assembler), done = new_label(assembler);
+    emit_load(assembler, BPF_DW, R1, SLOT, IN_SLOT(epoch));
+    emit_alu_number(assembler, BPF_RSH, R1, GENERATIONS_SHIFT);
+    emit_branch_number(assembler, BPF_JSET, R1, (int32_t)global->renewal_bit, second);
+    emit_access(&access);
+    emit_jump(assembler, done);
+    place_label(assembler, second);
+    access.generation = 1;
+    emit_access(&access);
     place_label(assembler, done);
 }

@@ -39,7 +39,8 @@ static uint32_t new_state(struct frame *frame, unsigned segment)
 static unsigned estimated_cost(const struct ir_instruction *instruction)
 {
     bool is_large = ir_accessed_global(instruction) || instruction->opcode == IR_CALL;
-    return INSTRUCTION_COST + OPERAND_COST * instruction->operand_count + (is_large ? ACCESS_COST : 0);
+    unsigned cost = INSTRUCTION_COST + OPERAND_COST * instruction->operand_count + (is_large ? ACCESS_COST : 0);
+    return ir_accessed_global(instruction) ? cost * generation_count(instruction->global) : cost;
 }
 
 /* Numbers the instructions, cuts them into segments, and marks the barriers that calls and cuts make. */
@@ -78,10 +79,9 @@ static void find_entries(struct frame *frame, struct function_plan *plan, GArray
         if (segment + 1 < frame->segments->len &&
             g_array_index(frame->segments, struct segment, segment + 1).position == position)
             segment++;
-        const struct ir_block *exits[] = {instruction->on_error, instruction->targets[0], instruction->targets[1]};
-        for (size_t i = 0; i < G_N_ELEMENTS(exits); i++) {
-            struct block_plan *target = exits[i] ? &plan->blocks[exits[i]->index] : NULL;
-            if (!target || target->is_entry || (target->position > position && target->segment == segment))
+        FOR_EACH_EXIT (exit, instruction) {
+            struct block_plan *target = &plan->blocks[exit->index];
+            if (target->is_entry || (target->position > position && target->segment == segment))
                 continue;
             target->is_entry = true;
             target->state = new_state(frame, target->segment);

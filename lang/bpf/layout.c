@@ -161,9 +161,11 @@ struct layout *layout_create(const struct ir_program *program, unsigned cpus, GE
     /* A line each, so that a counter does not slow the reads of its neighbours. */
     FOR_EACH (struct ir_global *, global, program->globals) {
         struct global_layout *shape = &layout->globals[global->index];
-        if (global->class == CLASS_KERNEL && !global->key_count)
-            shape->offset = reserve(layout, whole_lines(shape->payload_size));
-        else if (global->class == CLASS_KERNEL && global->type == TYPE_LONG)
+        if (global->class != CLASS_KERNEL)
+            continue;
+        for (unsigned i = 0; !global->key_count && i < generation_count(global); i++)
+            shape->offsets[i] = reserve(layout, whole_lines(shape->payload_size));
+        if (global->key_count && global->type == TYPE_LONG)
             shape->request = reserve(layout, whole_lines(sizeof(int64_t) + shape->columns[global->key_count]));
     }
     layout->times = reserve(layout, program->handlers->len * sizeof(struct handler_time));

@@ -7,8 +7,23 @@
 #include "lang/bpf/slot.h"
 #include "lang/ir/ir.h"
 
+enum {
+    GENERATIONS = 2, /* of a global that a timer renews; others have only the first */
+};
+
+static inline unsigned generation_count(const struct ir_global *global)
+{
+    return global->renewal_bit ? GENERATIONS : 1;
+}
+
+/* An index among the run's hash maps. */
+static inline unsigned array_number(const struct ir_global *global, unsigned generation)
+{
+    return global->index * GENERATIONS + generation;
+}
+
 struct global_layout {
-    uint32_t offset;                /* of a scalar in the memory */
+    uint32_t offsets[GENERATIONS];  /* of a scalar in the memory */
     uint32_t request;               /* of an array of longs: an amount and a key, for emit_adder */
     uint32_t payload_size;          /* a long, a text or an aggregate */
     uint32_t columns[MAX_KEYS + 1]; /* where each key starts in an array's key, and where that ends */

@@ -1,6 +1,8 @@
 /* It knows only the instructions that assembler.c makes. */
 #include "lang/bpf/listing.h"
 
+#include "lang/bpf/layout.h"
+
 static const char *const OPERATORS[16] = {
     "+=", "-=", "*=", "/=", "|=", "&=", "<<=", ">>=", "", "%=", "^=", "=", "s>>="};
 static const char *const CONDITIONS[16] = {"", "==", ">", ">=", "&", "!=", "s>", "s>=", "", "", "<", "<=", "s<", "s<="};
@@ -56,8 +58,8 @@ static void list_wide(const struct bpf_insn *instruction, int next, const struct
     else if (reference->kind == REFERS_TO_MEMORY)
         g_string_append_printf(out, "memory + %d", instruction->imm);
     else
-        g_string_append_printf(out, "map %s",
-                               ((const struct ir_global *)program->globals->pdata[reference->index])->name);
+        g_string_append_printf(
+            out, "map %s", ((const struct ir_global *)program->globals->pdata[reference->index / GENERATIONS])->name);
 }
 
 static void list_simple(const struct bpf_insn *instruction, GString *out)

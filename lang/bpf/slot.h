@@ -50,11 +50,22 @@ enum {
     ERROR_ORIGIN_SHIFT = 2,
 };
 
+/* The low half of an epoch counts; in its high half, each renewed global has the bit that picks its generation. */
+enum {
+    GENERATIONS_SHIFT = 32,
+};
+
+static inline __u32 generations_of(__u64 epoch)
+{
+    return epoch >> GENERATIONS_SHIFT;
+}
+
 /* The handler's frame lies just below it. */
 struct slot {
     struct hit hit;
     __u32 offset; /* from the first slot */
-    __u32 is_busy, epoch;
+    __u32 is_busy;
+    __u64 epoch;
     __u32 is_asleep;         /* so it will read the epoch again before it goes on */
     __u32 prints, additions; /* in the output */
     __u32 holds_lock;

@@ -5,6 +5,10 @@
  */
 #include "lang/ir/placement.h"
 
+enum {
+    CPU_COLUMNS = ((1 << MAX_KEYS) - 1) << MAX_KEYS,
+};
+
 struct usage {
     unsigned own_key_columns; /* those that are tid() or cpu() in every access */
     bool is_contested;
@@ -55,14 +59,18 @@ static void find_contested_globals(const struct ir_program *program)
                     continue;
                 struct usage *usage = &usages[instruction->global->index];
                 usage->own_key_columns &= own_key_columns(instruction, definitions);
+                /* Such a handler can sleep or be preempted, and another task then has the same cpu(). */
+                if (hook_is_raised_by_task(handler->hook))
+                    usage->own_key_columns &= ~CPU_COLUMNS;
                 note_access(usage, handler, instruction);
             }
         }
     }
     FOR_EACH (struct ir_global *, global, program->globals) {
         const struct usage *usage = &usages[global->index];
-        global->needs_lock = global->class == CLASS_KERNEL && usage->is_contested && !usage->own_key_columns &&
-                             !global->has_private_elements;
+        bool is_contested = global->class == CLASS_KERNEL && usage->is_contested && !global->has_private_elements;
+        global->needs_lock = is_contested && !usage->own_key_columns;
+        global->is_kept_by_cpu = is_contested && usage->own_key_columns && !(usage->own_key_columns & ~CPU_COLUMNS);
     }
 }
 
@@ -97,9 +105,8 @@ static unsigned leading_instructions(const struct guard *guard, const struct ir_
 {
     for (unsigned count = block->instructions->len; count > 0; count--) {
         const struct ir_instruction *instruction = block->instructions->pdata[count - 1];
-        const struct ir_block *exits[] = {instruction->on_error, instruction->targets[0], instruction->targets[1]};
-        for (size_t i = 0; i < G_N_ELEMENTS(exits); i++)
-            if (exits[i] && guard->leads_there[exits[i]->index])
+        FOR_EACH_EXIT (exit, instruction)
+            if (guard->leads_there[exit->index])
                 return count;
         if (is_guarded(guard, instruction))
             return count;
@@ -141,10 +148,8 @@ static void add_guard(struct ir_program *program, const struct ir_handler *handl
                                                   .location = instruction->location});
                 break;
             }
-            struct ir_block *exits[] = {instruction->on_error, instruction->targets[0], instruction->targets[1]};
-            for (size_t e = 0; e < G_N_ELEMENTS(exits); e++)
-                if (exits[e])
-                    g_ptr_array_add(pending, exits[e]);
+            FOR_EACH_EXIT (exit, instruction)
+                g_ptr_array_add(pending, exit);
         }
     }
 }

@@ -34,6 +34,7 @@ struct ir_handler *ir_add_handler(struct ir_program *program, enum hook hook, st
                                    .hook = hook,
                                    .sites = arena_list(program->arena),
                                    .names = arena_list(program->arena),
+                                   .resets = arena_list(program->arena),
                                    .function = ir_new_function(program, "handler", location)};
     g_ptr_array_add(program->handlers, handler);
     return handler;

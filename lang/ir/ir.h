@@ -180,6 +180,13 @@ enum global_class {
     CLASS_HIT,    /* a library scalar named __hit_*: each hit has its own, which starts as 0 or "" */
 };
 
+/* What kernel handlers can do to a global between a timer's read of it and its write. */
+enum race {
+    RACE_NONE,
+    RACE_WITH_ADDITIONS, /* of longs */
+    RACE_WITH_ASSIGNMENTS,
+};
+
 struct ir_global {
     unsigned index; /* in the program's list */
     const char *name;
@@ -196,6 +203,19 @@ struct ir_global {
     struct text_facts value_text, key_texts[MAX_KEYS];
     bool has_private_elements; /* each belongs to one thread, whatever its keys look like */
     bool needs_lock;           /* kernel handlers touch it only under the script's lock */
+    bool is_kept_by_cpu;       /* each element is one CPU's, which must not turn to another handler meanwhile */
+    enum race race;
+    /* If not 0, the global has two generations, and this bit of the epoch says which one the kernel works on. */
+    uint32_t renewal_bit;
+};
+
+/*
+ * A timer always leaves this global with this value, or empty. So the kernel goes on with a new generation that starts
+ * so, and the timer has the old one to itself.
+ */
+struct ir_reset {
+    struct ir_global *global;
+    struct ir_value value;
 };
 
 /* One probe's body, with its aliases, for the sites that can share it. */
@@ -206,6 +226,7 @@ struct ir_handler {
     GPtrArray *sites;             /* of const struct site */
     GPtrArray *names;             /* pn() for each site */
     struct ir_function *function; /* no parameters; for a selector, it starts with __select_site */
+    GPtrArray *resets;            /* of struct ir_reset */
 };
 
 /* The -D limits. */

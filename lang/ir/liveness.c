@@ -50,10 +50,9 @@ static void survey_instruction(struct survey *survey, const struct ir_instructio
     }
     if (instruction->result != NO_REGISTER && !starts_in(survey, survey->first_definitions[instruction->result], block))
         add_point(survey, &survey->first_definitions[instruction->result], block, position);
-    const struct ir_block *exits[] = {instruction->on_error, instruction->targets[0], instruction->targets[1]};
-    for (size_t i = 0; i < G_N_ELEMENTS(exits); i++)
-        if (exits[i] && !starts_in(survey, survey->entries[exits[i]->index], block))
-            add_point(survey, &survey->entries[exits[i]->index], block, position);
+    FOR_EACH_EXIT (exit, instruction)
+        if (!starts_in(survey, survey->entries[exit->index], block))
+            add_point(survey, &survey->entries[exit->index], block, position);
 }
 
 /* Scratch for each block, valid while its stamp is the register plus one. */

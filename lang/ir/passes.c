@@ -5,6 +5,7 @@
 #include "lang/ir/placement.h"
 #include "lang/ir/sightings.h"
 #include "lang/ir/texts.h"
+#include "lang/ir/timers.h"
 
 /* Gives the handler its own copy of each function that it still calls, in which its context is known. */
 static void specialise(struct ir_program *program, struct ir_handler *handler)
@@ -43,6 +44,7 @@ bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
     drop_needless_sightings(program);
     classify_globals(program);
     add_guards(program);
+    plan_timers(program);
     find_text_lengths(program);
 
     g_autoptr(GPtrArray) functions = ir_kernel_functions(program);

@@ -6,6 +6,7 @@
 #include "lang/ir/placement.h"
 
 #include "lang/ir/texts.h"
+#include "lang/ir/timers.h"
 
 struct placement {
     bool *is_pinned; /* for each global */
@@ -142,6 +143,8 @@ void place_handlers(struct ir_program *program, struct diagnostics *diagnostics)
     FOR_EACH (struct ir_global *, global, program->globals)
         for (unsigned i = 0; i < global->key_count; i++)
             is_pinned[global->index] |= global->key_texts[i].deferred;
+    /* A sample takes several steps, and user space may not hold the lock. */
+    find_shared_aggregates(program, is_pinned);
 
     struct placement placement = {.is_pinned = is_pinned};
     g_autoptr(GPtrArray) functions = ir_kernel_functions(program), splits = g_ptr_array_new_with_free_func(g_free);

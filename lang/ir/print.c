@@ -46,6 +46,9 @@ const char *ir_describe_class(const struct ir_global *global)
     case CLASS_ADDED:
         return "in user space, fed by the kernel";
     case CLASS_KERNEL:
+        if (global->renewal_bit)
+            return global->needs_lock ? "in the kernel, under the lock; a timer renews it"
+                                      : "in the kernel; a timer renews it";
         return global->needs_lock ? "in the kernel, under the lock" : "in the kernel";
     case CLASS_HIT:
         return "one for each hit";

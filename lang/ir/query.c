@@ -145,16 +145,23 @@ GPtrArray *ir_kernel_functions(const struct ir_program *program)
     return functions;
 }
 
-GPtrArray *ir_user_functions(const struct ir_program *program)
+GPtrArray *ir_rest_functions(const struct ir_program *program)
 {
     GPtrArray *functions = g_ptr_array_new();
-    FOR_EACH (struct ir_handler *, handler, program->handlers) {
-        if (!hook_is_kernel(handler->hook))
-            g_ptr_array_add(functions, handler->function);
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
         FOR_EACH_INSTRUCTION (instruction, handler->function)
             if (instruction->opcode == IR_HAND_OFF)
                 g_ptr_array_add(functions, instruction->callee);
-    }
+    ir_add_callees(functions);
+    return functions;
+}
+
+GPtrArray *ir_user_functions(const struct ir_program *program)
+{
+    GPtrArray *functions = ir_rest_functions(program);
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        if (!hook_is_kernel(handler->hook))
+            g_ptr_array_add(functions, handler->function);
     ir_add_callees(functions);
     return functions;
 }

@@ -8,6 +8,13 @@
     FOR_EACH (struct ir_block *, name##_block, (function)->blocks) \
         FOR_EACH (struct ir_instruction *, name, name##_block->instructions)
 
+/* The blocks that an instruction can lead to: its catch, then its targets. */
+#define FOR_EACH_EXIT(name, instruction)                                                        \
+    for (unsigned name##_index = 0; name##_index < 3; name##_index++)                           \
+        for (struct ir_block *name = /* NOLINT(bugprone-macro-parentheses) */                   \
+             name##_index ? (instruction)->targets[name##_index - 1] : (instruction)->on_error; \
+             name; (name) = NULL)
+
 static inline struct ir_instruction *ir_terminator(const struct ir_block *block)
 {
     return block->instructions->pdata[block->instructions->len - 1];
@@ -27,6 +34,18 @@ static inline bool ir_is_primitive(const struct ir_instruction *instruction, enu
 static inline bool ir_has_flag(const struct ir_instruction *instruction, unsigned flags)
 {
     return instruction->opcode == IR_PRIMITIVE && (instruction->primitive->flags & flags);
+}
+
+/* Other hooks can fire in an interrupt, or on behalf of another task. */
+static inline bool hook_is_raised_by_task(enum hook hook)
+{
+    return hook == HOOK_SYSCALL || hook == HOOK_UPROBE || hook == HOOK_URETPROBE;
+}
+
+/* Whether a handler that touches it should run without interruption. */
+static inline bool global_needs_cpu(const struct ir_global *global)
+{
+    return global->needs_lock || global->is_kept_by_cpu;
 }
 
 static inline bool is_in_script(struct location location)
@@ -63,7 +82,9 @@ void ir_add_callees(GPtrArray *functions);
 GPtrArray *ir_with_callees(struct ir_function *function);
 /* The same for all kernel handlers. */
 GPtrArray *ir_kernel_functions(const struct ir_program *program);
-/* What the interpreter runs: user-space handlers, the rest of handed-off ones, and all that they call. */
+/* The same for the rests of handed-off handlers. */
+GPtrArray *ir_rest_functions(const struct ir_program *program);
+/* What the interpreter runs: those, user-space handlers, and all that they call. */
 GPtrArray *ir_user_functions(const struct ir_program *program);
 /* For each global, whether the function or one that it calls reads it. */
 bool *ir_globals_read(const struct ir_program *program, struct ir_function *root);

@@ -33,7 +33,7 @@ VERIFIED_PER_CALL long begin_hit(char *slots, long skips_own)
         struct slot *slot = (struct slot *)(first + n * settings.slot_size);
         if (__sync_lock_test_and_set(&slot->is_busy, 1))
             continue;
-        __u32 epoch = *(volatile __u32 *)&control.epoch;
+        __u64 epoch = *(volatile __u64 *)&control.epoch;
         slot->epoch = epoch;
         *batch_of(slot) = (struct batch){.epoch = epoch};
         if (settings.time_handlers)
@@ -83,7 +83,7 @@ VERIFIED_ONCE long page_in(struct slot *slot)
     slot->is_asleep = true;
     bpf_copy_from_user(&byte, sizeof byte, pointer(address));
     __sync_lock_test_and_set(&slot->is_asleep, false);
-    slot->epoch = *(volatile __u32 *)&control.epoch;
+    slot->epoch = *(volatile __u64 *)&control.epoch;
     batch_of(slot)->epoch = slot->epoch;
     return 0;
 }

@@ -37,18 +37,19 @@ enum loss {
     LOST_SLOT,     /* hits: nested too deeply */
     LOST_LOCK,     /* hits */
     LOST_UPDATE,   /* an array's bucket was held by the hit that this one interrupted */
+    LOST_TO_TIMER, /* assignments between a timer's read and its write */
     LOST_TEXT,     /* strings that were cut */
     LOSS_KINDS,
 };
 
 struct control {
     /* Read by every hit, and seldom written. */
+    __u64 epoch; /* its lowest bit picks the table of additions */
     __u32 live;
-    __u32 epoch; /* its lowest bit picks the table of additions */
     __u32 exited, failed;
     __u32 pid_level; /* of stacktap's pid namespace */
     __u64 pid_namespace;
-    __s64 realtime_offset; /* from CLOCK_MONOTONIC */
+    __s64 realtime_offset; /* from CLOCK_TAI */
 
     __u32 awake __attribute__((aligned(64))); /* user space has been woken, and has not drained yet */
     __u32 table_is_filling;

@@ -119,7 +119,7 @@ VERIFIED_ONCE long kernel_monotonic_ns(void)
 
 VERIFIED_ONCE long kernel_realtime_ns(void)
 {
-    return (long)bpf_ktime_get_ns() + control.realtime_offset;
+    return (long)bpf_ktime_get_tai_ns() + control.realtime_offset;
 }
 
 VERIFIED_ONCE long kernel_target(void)

@@ -208,15 +208,24 @@ static void export_one_interval(struct session *session)
         give_up(session, &error);
 }
 
+static void run_timer(struct session *session, const struct timer *timer)
+{
+    bool must_run = session->kernel && kernel_begin_timer(session->kernel, timer->handler);
+    if (must_run || !vm_status(session->vm)->exit_requested)
+        run_handler(session, timer->handler, timer->site);
+    if (session->kernel)
+        kernel_end_timer(session->kernel);
+}
+
 static void fire(struct session *session, const struct timer *timer)
 {
-    if (session->kernel && (timer->kind == TIMER_PROBE || timer->kind == TIMER_EXPORT))
+    if (session->kernel && timer->kind == TIMER_EXPORT)
         kernel_snapshot(session->kernel);
     if (vm_status(session->vm)->exit_requested)
         return;
     switch (timer->kind) {
     case TIMER_PROBE:
-        run_handler(session, timer->handler, timer->site);
+        run_timer(session, timer);
         break;
     case TIMER_EXPORT:
         export_one_interval(session);

@@ -2,10 +2,6 @@
 #include "runtime/bpf/table.h"
 #include "runtime/kernel/state.h"
 
-enum {
-    SPINS = 10000, /* a hit that takes longer has been preempted, perhaps by this thread */
-};
-
 static const struct ir_global *global_of(const struct kernel *kernel, uint64_t header)
 {
     return kernel->program->globals->pdata[(uint32_t)header >> RECORD_INDEX_SHIFT];
@@ -46,9 +42,7 @@ static void merge(struct kernel *kernel, const uint64_t *words, const struct agg
         if (global->histogram.kind != HISTOGRAM_NONE)
             element->aggregate->buckets[header >> 32] += part->count;
     }
-    for (unsigned i = 0; i < global->key_count; i++)
-        if (global->key_types[i] == TYPE_STRING)
-            string_release(keys[i].string);
+    release_keys(global, keys);
 }
 
 static void merge_table(struct kernel *kernel, struct table *table)
@@ -94,23 +88,11 @@ void take_addition(struct kernel *kernel, const uint64_t **words, uint16_t epoch
     *words = end;
 }
 
-static bool is_behind(const struct slot *slot, uint32_t epoch)
+void merge_additions(struct kernel *kernel, uint64_t epoch)
 {
-    return __atomic_load_n(&slot->is_busy, __ATOMIC_ACQUIRE) && !__atomic_load_n(&slot->is_asleep, __ATOMIC_ACQUIRE) &&
-           __atomic_load_n(&slot->epoch, __ATOMIC_ACQUIRE) != epoch;
-}
-
-void turn_epoch(struct kernel *kernel)
-{
-    uint32_t ended = __atomic_fetch_add(&kernel->control->epoch, 1, __ATOMIC_SEQ_CST);
-    kernel->control->table_is_filling = false;
-    for (unsigned i = 0; i < kernel->layout->slot_count; i++)
-        for (unsigned tries = 0; is_behind(slot_at(kernel, i), ended + 1); tries++)
-            if (tries > SPINS)
-                g_usleep(1);
     for (size_t cpu = 0; kernel->needs.table_size && cpu < kernel->settings.cpus; cpu++)
         merge_table(kernel,
-                    (struct table *)(kernel->tables.start + (2 * cpu + (ended & 1)) * kernel->needs.table_size));
+                    (struct table *)(kernel->tables.start + (2 * cpu + (epoch & 1)) * kernel->needs.table_size));
     if (kernel->early_additions->len) {
         const uint64_t *early = (const uint64_t *)kernel->early_additions->data;
         merge_records(kernel, early, early + kernel->early_additions->len / sizeof *early);

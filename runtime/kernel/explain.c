@@ -26,7 +26,7 @@ static void explain_maps(const struct layout *layout, size_t ring_bytes, GString
         const struct global_layout *shape = &layout->globals[global->index];
         uint64_t element = shape->columns[global->key_count] + sizeof(element_order) + shape->payload_size;
         g_autofree char *purpose = g_strdup_printf("an array of at most %u elements", shape->capacity);
-        explain_map(out, global->name, element * shape->capacity, purpose);
+        explain_map(out, global->name, element * shape->capacity * generation_count(global), purpose);
     }
     if (layout->program->kernel_flags & USES_STACKS)
         g_string_append(out, "  and the unwinder's, which grow with the files and stacks that it sees\n");

@@ -1,11 +1,12 @@
 /* The life of the kernel side: create, attach, drain, stop. */
 #include "runtime/kernel/state.h"
+#include "runtime/kernel/timer_view.h"
 #include "runtime/stacks/capture.h"
 
 #include <sched.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
-#include <time.h>
+#include <sys/timex.h>
 #include <unistd.h>
 
 bool kernel_is_needed(const struct ir_program *program)
@@ -50,12 +51,12 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                               .fork_program = -1,
                               .fork_link = -1,
                               .wake_descriptor = -1,
-                              .arrays = no_descriptors(program->globals->len),
-                              .adders = no_descriptors(program->globals->len),
+                              .arrays = no_descriptors(program->globals->len * GENERATIONS),
+                              .adders = no_descriptors(program->globals->len * GENERATIONS),
                               .programs = no_descriptors(program->handlers->len),
                               .early_additions = g_byte_array_new(),
                               .key = g_byte_array_new(),
-                              .element = g_byte_array_new(),
+                              .payload = g_byte_array_new(),
                               .values = g_array_new(FALSE, FALSE, sizeof(union value))};
     if (!load_handlers(kernel, error) || !watch_ring(kernel, error)) {
         kernel_destroy(kernel);
@@ -72,8 +73,8 @@ void kernel_destroy(struct kernel *kernel)
         return;
     kernel_stop(kernel);
     close_all(kernel->programs, kernel->program->handlers->len);
-    close_all(kernel->adders, kernel->program->globals->len);
-    close_all(kernel->arrays, kernel->program->globals->len);
+    close_all(kernel->adders, kernel->program->globals->len * GENERATIONS);
+    close_all(kernel->arrays, kernel->program->globals->len * GENERATIONS);
     const int descriptors[] = {kernel->fork_link, kernel->fork_program, kernel->wake_descriptor};
     for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
         if (descriptors[i] >= 0)
@@ -82,28 +83,17 @@ void kernel_destroy(struct kernel *kernel)
     layout_destroy(kernel->layout);
     g_byte_array_unref(kernel->early_additions);
     g_byte_array_unref(kernel->key);
-    g_byte_array_unref(kernel->element);
+    g_byte_array_unref(kernel->payload);
     g_array_unref(kernel->values);
     g_free(kernel);
 }
 
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
-
-/* The offset changes only when the clock is set. Following the noise of measuring it would turn time backwards. */
+/* BPF has no real-time clock, but it has TAI, which is ahead by the leap seconds that the kernel has been told of. */
 static void follow_realtime(struct kernel *kernel)
 {
-    enum {
-        NOISE_NS = 20000
-    };
-    int64_t before = clock_ns(CLOCK_MONOTONIC), real = clock_ns(CLOCK_REALTIME), after = clock_ns(CLOCK_MONOTONIC);
-    int64_t offset = real - (before + after) / 2;
-    if (llabs(offset - kernel->control->realtime_offset) > NOISE_NS + after - before)
-        kernel->control->realtime_offset = offset;
+    struct timex clock = {0};
+    adjtimex(&clock);
+    kernel->control->realtime_offset = clock.tai * INT64_C(-1000000000);
 }
 
 static bool attach(struct kernel *kernel, const struct ir_handler *handler, GError **error)
@@ -156,7 +146,7 @@ int kernel_descriptor(const struct kernel *kernel)
     return kernel->wake_descriptor;
 }
 
-static void drain(struct kernel *kernel, bool takes_snapshot)
+static void drain(struct kernel *kernel, bool takes_snapshot, uint32_t renewed)
 {
     volatile struct control *control = kernel->control;
     epoll_wait(kernel->wake_descriptor, &(struct epoll_event){0}, 1, 0);
@@ -164,7 +154,7 @@ static void drain(struct kernel *kernel, bool takes_snapshot)
     /* An exit or an error must end the run even if the ring had no room for the news. */
     bool has_ended = control->exited || control->failed;
     if (takes_snapshot || has_ended || control->table_is_filling || kernel->early_additions->len)
-        turn_epoch(kernel);
+        turn_epoch(kernel, renewed);
     read_ring(kernel);
 
     struct vm_status *status = vm_status(kernel->vm);
@@ -177,12 +167,27 @@ static void drain(struct kernel *kernel, bool takes_snapshot)
 
 void kernel_drain(struct kernel *kernel)
 {
-    drain(kernel, false);
+    drain(kernel, false, 0);
 }
 
 void kernel_snapshot(struct kernel *kernel)
 {
-    drain(kernel, true);
+    drain(kernel, true, 0);
+}
+
+bool kernel_begin_timer(struct kernel *kernel, const struct ir_handler *timer)
+{
+    /* A suppressed error could end the timer before its resets. */
+    uint32_t renewed = kernel->options.suppress_errors ? 0 : prepare_generations(kernel, timer);
+    drain(kernel, true, renewed);
+    kernel->timer_view = timer_view_create();
+    return renewed;
+}
+
+void kernel_end_timer(struct kernel *kernel)
+{
+    timer_view_destroy(g_steal_pointer(&kernel->timer_view));
+    kernel->seen_generations = generations_of(kernel->control->epoch);
 }
 
 void kernel_stop(struct kernel *kernel)
@@ -193,7 +198,7 @@ void kernel_stop(struct kernel *kernel)
         probes_detach_all(kernel->options.probes);
         if (kernel->capture)
             capture_stop(kernel->capture);
-        drain(kernel, true);
+        drain(kernel, true, 0);
         setpriority(PRIO_PROCESS, 0, kernel->niceness);
         kernel->is_started = false;
     }

@@ -47,8 +47,11 @@ enum {
 };
 /* Prints, reports errors and runs hand-offs. A handler's exit() shows in vm_status. */
 void kernel_drain(struct kernel *kernel);
-/* Before a timer: drains, and brings in all additions so far. */
+/* Drains, and brings in all additions so far. */
 void kernel_snapshot(struct kernel *kernel);
+/* The same before a timer. True if it must now run even after an exit(), since globals have been set aside for it. */
+bool kernel_begin_timer(struct kernel *kernel, const struct ir_handler *timer);
+void kernel_end_timer(struct kernel *kernel);
 /* Before the end probes: detaches, takes a last snapshot, and moves all globals to the interpreter. */
 void kernel_stop(struct kernel *kernel);
 

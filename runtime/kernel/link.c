@@ -86,7 +86,9 @@ static void refer_to_data(struct bpf_insn *instruction, int map, uint64_t offset
 
 static int map_named(const struct linker *linker, const char *name)
 {
-    return bpf_object__find_map_fd_by_name(linker->object->loader, name);
+    /* From libbpf 1.4 on, a map that was not created has a descriptor all the same. */
+    const struct bpf_map *map = bpf_object__find_map_by_name(linker->object->loader, name);
+    return bpf_map__autocreate(map) ? bpf_map__fd(map) : -1;
 }
 
 /* `original` is the instruction's place in the object, and `at` that of its copy. */

@@ -7,7 +7,7 @@
 
 struct link_maps {
     int memory;
-    const int *arrays; /* by the global's index */
+    const int *arrays; /* by array_number */
 };
 
 /* Returns the program's descriptor, or -1 with errno set. If it is refused and `log` is given, says why there. */

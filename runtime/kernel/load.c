@@ -1,5 +1,6 @@
 /* From IR to loaded programs. Verifying is most of the time that a run takes to start, so handlers load in parallel. */
 #include "lang/bpf/emit.h"
+#include "lang/ir/query.h"
 #include "lib/btf.h"
 #include "lib/thread.h"
 #include "runtime/kernel/link.h"
@@ -88,10 +89,10 @@ static bool try_again(struct kernel *kernel, struct job *job, GError **error)
 
 static struct emit_options best_options(const struct ir_program *program)
 {
-    bool has_lock = false;
+    bool needs_cpu = false;
     FOR_EACH (struct ir_global *, global, program->globals)
-        has_lock |= global->needs_lock;
-    const struct btf_types *types = has_lock ? btf_kernel(NULL) : NULL;
+        needs_cpu |= global_needs_cpu(global);
+    const struct btf_types *types = needs_cpu ? btf_kernel(NULL) : NULL;
     if (!types)
         return (struct emit_options){.may_sleep = true};
     return (struct emit_options){.may_sleep = true,

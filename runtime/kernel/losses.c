@@ -13,6 +13,8 @@ static const char *const DESCRIPTIONS[LOSS_KINDS] = {
     [LOST_SLOT] = "hits: they came while four others were under way on the same CPU",
     [LOST_LOCK] = "hits: they interrupted a handler that held the lock on the script's globals (see --explain)",
     [LOST_UPDATE] = "changes to arrays: they interrupted a handler that was changing the same array",
+    [LOST_TO_TIMER] =
+        "changes to globals: a timer read them just before, and then overwrote them; have it reset them on every tick",
 };
 
 void collect_missed(struct kernel *kernel)
@@ -24,6 +26,11 @@ void collect_missed(struct kernel *kernel)
             bpf_obj_get_info_by_fd(kernel->programs[i], &info, &(uint32_t){sizeof info}) == 0)
             kernel->missed += info.recursion_misses;
     }
+}
+
+void count_user_loss(struct kernel *kernel, enum loss kind)
+{
+    __atomic_fetch_add(&kernel->control->lost[kind], 1, __ATOMIC_RELAXED);
 }
 
 static uint64_t lost_stacks(const struct kernel *kernel)

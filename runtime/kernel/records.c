@@ -11,6 +11,13 @@ union value unpack_value(struct kernel *kernel, const uint64_t **words, enum typ
     return (union value){.string = string};
 }
 
+void release_keys(const struct ir_global *global, const union value *keys)
+{
+    for (unsigned i = 0; i < global->key_count; i++)
+        if (global->key_types[i] == TYPE_STRING)
+            string_release(keys[i].string);
+}
+
 static const union value *unpack_operands(struct kernel *kernel, const struct origin *origin, const uint64_t **words)
 {
     const struct ir_instruction *instruction = origin->instruction;
@@ -52,7 +59,7 @@ static void run_hand_off(struct kernel *kernel, const struct batch *batch, const
 {
     /* The rest of the handler must see what its own hit added. */
     if (kernel->needs.table_size && batch->epoch == (uint16_t)kernel->control->epoch)
-        turn_epoch(kernel);
+        turn_epoch(kernel, 0);
     vm_run(kernel->vm, origin->handler, batch->site, origin->instruction->callee, arguments);
     if (vm_status(kernel->vm)->exit_requested)
         kernel->control->live = false;

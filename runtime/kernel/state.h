@@ -29,14 +29,16 @@ struct kernel {
     int memory_map, ring_map;
     struct mapping memory, tables, targets;
     struct ring ring;
-    int *arrays;   /* for each global: its map, or -1 */
+    int *arrays;   /* by array_number: a map, or -1 */
     int *adders;   /* likewise, its program from emit_adder, once it has been needed */
     int *programs; /* for each handler, or -1 */
     int fork_program, fork_link, wake_descriptor;
 
-    GByteArray *early_additions; /* from the ring, for an epoch that has not ended yet */
-    GByteArray *key, *element;   /* for the interpreter's use of kernel arrays */
-    GArray *values;              /* of the record being read */
+    GByteArray *early_additions;   /* from the ring, for an epoch that has not ended yet */
+    GByteArray *key, *payload;     /* for the interpreter's use of kernel arrays */
+    GArray *values;                /* of the record being read */
+    uint32_t seen_generations;     /* by the interpreter: the epoch's, but for those set aside for a timer */
+    struct timer_view *timer_view; /* while a timer runs */
     uint64_t lost_to_size, missed;
     bool holds_globals, is_started;
     int niceness; /* from before the run */
@@ -63,10 +65,17 @@ bool is_in_target_set(struct vm_kernel *globals, int64_t pid);
 void read_ring(struct kernel *kernel);
 /* Reads the next value of a packet. A string is the caller's to release. */
 union value unpack_value(struct kernel *kernel, const uint64_t **words, enum type type);
+void release_keys(const struct ir_global *global, const union value *keys);
+
+/* epoch.c */
+/* Starts a new epoch, with the other generation of the globals in `renewed`, and takes in all that the old one did. */
+void turn_epoch(struct kernel *kernel, uint32_t renewed);
+/* Gives the next generation of each global that the timer resets its first value. Returns their renewal bits. */
+uint32_t prepare_generations(struct kernel *kernel, const struct ir_handler *timer);
 
 /* additions.c */
-/* Starts a new epoch, waits for the hits of the old one, and merges their tables. */
-void turn_epoch(struct kernel *kernel);
+/* Of an epoch whose hits are over. */
+void merge_additions(struct kernel *kernel, uint64_t epoch);
 /* Takes a RECORD_ADDITION that came in a batch of `epoch`, and steps past it. */
 void take_addition(struct kernel *kernel, const uint64_t **words, uint16_t epoch);
 
@@ -76,3 +85,4 @@ extern const struct vm_kernel KERNEL_GLOBALS;
 /* losses.c */
 /* Notes the hits that the kernel says it missed, before the probes are detached. */
 void collect_missed(struct kernel *kernel);
+void count_user_loss(struct kernel *kernel, enum loss kind);
