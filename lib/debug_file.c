@@ -2,10 +2,13 @@
 
 #include "lib/dynamic.h"
 #include "lib/harmless.h"
+#include "lib/inflation.h"
 
 #include <elfutils/debuginfod.h>
 #include <lzma.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #define DEBUG_ROOT "/usr/lib/debug"
@@ -13,6 +16,7 @@
 enum {
     LARGEST_EMBEDDED = 256 << 20,
     LARGEST_CHECKSUMMED = INT32_MAX,
+    MOST_REFUSALS = 100,
 };
 
 /* One search for one file. */
@@ -97,6 +101,22 @@ static void try_name(struct hunt *hunt, const char *directory, const char *name)
     try_debug_directories(hunt, path);
 }
 
+/* The library opens and writes whatever is in its cache, and under sudo that may be in another user's home. */
+static bool check_debuginfod_settings(GError **error)
+{
+    if (!g_getenv(DEBUGINFOD_URLS_ENV_VAR))
+        return fail(error, "--debuginfod needs a server: set " DEBUGINFOD_URLS_ENV_VAR);
+    const char *given = g_getenv(DEBUGINFOD_CACHE_PATH_ENV_VAR);
+    const char *folders[] = {given ?: g_getenv("HOME"), given ?: g_getenv("XDG_CACHE_HOME")};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        struct stat status;
+        if (folders[i] && stat(folders[i], &status) == 0 && (status.st_uid != geteuid() || status.st_mode & S_IWOTH))
+            return fail(error, "--debuginfod keeps no cache in %s, where another user can write: set %s", folders[i],
+                        DEBUGINFOD_CACHE_PATH_ENV_VAR);
+    }
+    return true;
+}
+
 static void try_debuginfod(struct hunt *hunt)
 {
     static struct {
@@ -113,9 +133,7 @@ static void try_debuginfod(struct hunt *hunt)
     if (hunt->found || !hunt->search->debuginfod || !hunt->build_id || is_missing)
         return;
     g_autoptr(GError) error = NULL;
-    if (!g_getenv(DEBUGINFOD_URLS_ENV_VAR))
-        fail(&error, "--debuginfod needs a server: set " DEBUGINFOD_URLS_ENV_VAR);
-    else
+    if (check_debuginfod_settings(&error))
         dynamic_load(DEBUGINFOD_SONAME, "libdebuginfod1", symbols, G_N_ELEMENTS(symbols), &error);
     if (error) {
         notice("%s", error->message);
@@ -140,7 +158,7 @@ static void refuse_once(const char *refusal)
     if (!said)
         said = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autofree char *text = harmless_copy(refusal);
-    if (g_hash_table_add(said, g_strdup(text)))
+    if (g_hash_table_size(said) < MOST_REFUSALS && g_hash_table_add(said, g_strdup(text)))
         notice("%s", text);
     g_mutex_unlock(&lock);
 }
@@ -226,7 +244,8 @@ struct elf_file *debug_file_embedded(struct elf_file *file)
         return NULL;
     g_autofree uint8_t *image = NULL;
     lzma_ret result = LZMA_OK;
-    for (size_t size = 1 << 16; result == LZMA_OK && size <= LARGEST_EMBEDDED; size *= 2) {
+    uint64_t largest = MIN(inflation_limit(reader_left(&packed)), LARGEST_EMBEDDED);
+    for (size_t size = 1 << 16; result == LZMA_OK && size <= largest; size *= 2) {
         image = g_realloc(image, size);
         stream.next_out = image + stream.total_out;
         stream.avail_out = size - stream.total_out;

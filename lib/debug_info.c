@@ -1,6 +1,7 @@
 /*
  * libdw is given a stand-in ELF file whose sections point at the bytes of lib/elf.h. So it decompresses nothing that
- * is not needed, survives a truncation, and never sees a link that it would follow by itself.
+ * is not needed, survives a truncation, and never sees a link that it would follow by itself. It would open a .dwo or
+ * .dwp file unchecked only if dwarf_get_units or dwarf_cu_info were asked for a unit's sub-entry: never do that.
  */
 #include "lib/debug_file.h"
 
@@ -66,6 +67,7 @@ static struct debug_info *open_alone(struct elf_file *file, bool lazily)
     struct debug_info *info = &stand_in->info;
     describe_sections(&stand_in->image, file);
     info->file = elf_file_retain(file);
+    elf_version(EV_CURRENT);
     info->sections = elf_memory((char *)&stand_in->image, sizeof stand_in->image);
     for (size_t i = 0; i < DWARF_SECTIONS; i++) {
         enum need need = lazily ? dwarf_sections[i].need : NEEDED_ALWAYS;

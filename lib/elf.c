@@ -1,5 +1,6 @@
 #include "lib/elf.h"
 
+#include "lib/elf_headers.h"
 #include "lib/guarded_map.h"
 #include "lib/inflation.h"
 
@@ -8,8 +9,9 @@
 
 enum {
     SMALL_FILE = 1 << 20,
-    MOST_HEADERS = 1 << 16,
-    LONGEST_SECTION_NAME = 255,
+    LARGEST_HOLLOW_FILE = 256 << 20,
+    HOLLOW_RATIO = 64,
+    SEARCHED_NOTE_BYTES = 4096,
     LONGEST_BUILD_ID = 64,
 };
 
@@ -18,6 +20,7 @@ struct open_file {
     struct timespec written;
     GMutex lock;
     struct inflation **inflations; /* by section */
+    uint64_t inflation_room;       /* what its sections may still expand to */
 };
 
 static const struct reader no_bytes = {.failed = true};
@@ -28,75 +31,38 @@ struct reader elf_file_read(const struct elf_file *file, uint64_t offset, uint64
     return reader_bytes(&whole, offset) ? reader_part(&whole, size) : no_bytes;
 }
 
-static void read_segments(struct elf_file *file, Elf *elf)
+static char *build_id_at(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
-    size_t count = 0;
-    if (elf_getphdrnum(elf, &count) != 0 || count > MOST_HEADERS)
-        return;
-    file->segments = g_new0(GElf_Phdr, count);
-    while (file->segment_count < count &&
-           gelf_getphdr(elf, (int)file->segment_count, &file->segments[file->segment_count]))
-        file->segment_count++;
-}
-
-static void read_sections(struct elf_file *file, Elf *elf)
-{
-    size_t count = 0, names_index = 0;
-    if (elf_getshdrnum(elf, &count) != 0 || elf_getshdrstrndx(elf, &names_index) != 0 || names_index >= count)
-        return;
-    file->sections = g_new0(struct elf_section, count);
-    file->section_count = count;
-    for (size_t i = 0; i < count; i++)
-        gelf_getshdr(elf_getscn(elf, i), &file->sections[i].header);
-    const GElf_Shdr *table = &file->sections[names_index].header;
-    for (size_t i = 0; i < count; i++) {
-        struct reader names = elf_file_read(file, table->sh_offset, table->sh_size);
-        reader_bytes(&names, file->sections[i].header.sh_name);
-        size_t longest = MIN(reader_left(&names), LONGEST_SECTION_NAME);
-        file->sections[i].name =
-            longest ? g_strndup((const char *)names.at, strnlen((const char *)names.at, longest)) : g_strdup("");
-    }
+    return elf_notes_build_id(elf_file_read(file, offset, MIN(size, SEARCHED_NOTE_BYTES)));
 }
 
 /* Sections come first: in a separate debug file the segments' offsets mean nothing. */
 static char *find_build_id(const struct elf_file *file)
 {
     char *id = NULL;
-    for (size_t i = 0; !id && i < file->section_count; i++) {
-        const GElf_Shdr *section = &file->sections[i].header;
-        if (section->sh_type == SHT_NOTE)
-            id = elf_notes_build_id(elf_file_read(file, section->sh_offset, section->sh_size));
-    }
-    for (size_t i = 0; !id && i < file->segment_count; i++) {
-        const GElf_Phdr *segment = &file->segments[i];
-        if (segment->p_type == PT_NOTE)
-            id = elf_notes_build_id(elf_file_read(file, segment->p_offset, segment->p_filesz));
-    }
+    for (size_t i = 0; !id && i < file->section_count; i++)
+        if (file->sections[i].header.sh_type == SHT_NOTE)
+            id = build_id_at(file, file->sections[i].header.sh_offset, file->sections[i].header.sh_size);
+    for (size_t i = 0; !id && i < file->segment_count; i++)
+        if (file->segments[i].p_type == PT_NOTE)
+            id = build_id_at(file, file->segments[i].p_offset, file->segments[i].p_filesz);
     return id;
 }
 
-/* The headers are copied, so that nothing written later can change what has been checked. */
 static bool read_headers(struct elf_file *file, GError **error)
 {
-    elf_version(EV_CURRENT);
-    Elf *elf = file->descriptor < 0 ? elf_memory((char *)file->bytes, file->size)
-                                    : elf_begin(file->descriptor, ELF_C_READ, NULL);
-    bool is_elf = gelf_getehdr(elf, &file->header) && file->header.e_ident[EI_DATA] == ELFDATA2LSB;
-    if (is_elf) {
-        file->word_size = file->header.e_ident[EI_CLASS] == ELFCLASS32 ? 4 : 8;
-        read_segments(file, elf);
-        read_sections(file, elf);
-        file->build_id = find_build_id(file);
-        ((struct open_file *)file)->inflations = g_new0(struct inflation *, file->section_count);
-    }
-    elf_end(elf);
-    return is_elf || fail(error, "%s is not an ELF file", file->path);
+    if (!elf_headers_read(file))
+        return fail(error, "%s is not an ELF file", file->path);
+    file->build_id = find_build_id(file);
+    ((struct open_file *)file)->inflations = g_new0(struct inflation *, file->section_count);
+    return true;
 }
 
 static struct elf_file *create(int descriptor, const char *path)
 {
     struct open_file *open = g_atomic_rc_box_new0(struct open_file);
     open->file = (struct elf_file){.path = g_strdup(path), .descriptor = descriptor};
+    open->inflation_room = inflation_limit(0);
     g_mutex_init(&open->lock);
     return &open->file;
 }
@@ -110,6 +76,14 @@ static bool map_bytes(struct elf_file *file, size_t size, GError **error)
     return file->bytes || fail_errno(error, "cannot read %s", file->path);
 }
 
+/* Holes cost their owner nothing, but a table of them could take hours to read. */
+static uint64_t stored_size(int descriptor, const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size, blocks = (uint64_t)status->st_blocks * S_BLKSIZE;
+    /* A file system that compresses has few blocks too. */
+    return blocks < size && (uint64_t)lseek(descriptor, 0, SEEK_HOLE) < size ? blocks : size;
+}
+
 struct elf_file *elf_file_open(int descriptor, const char *path, GError **error)
 {
     g_autoptr(elf_file_t) file = create(descriptor, path);
@@ -118,7 +92,13 @@ struct elf_file *elf_file_open(int descriptor, const char *path, GError **error)
         fail_errno(error, "cannot read %s", path);
         return NULL;
     }
+    uint64_t stored = stored_size(descriptor, &status);
+    if (status.st_size > LARGEST_HOLLOW_FILE && (uint64_t)status.st_size / HOLLOW_RATIO > stored) {
+        fail(error, "%s is very large, and nearly all holes", path);
+        return NULL;
+    }
     ((struct open_file *)file)->written = status.st_mtim;
+    ((struct open_file *)file)->inflation_room = inflation_limit(stored);
     return map_bytes(file, (size_t)status.st_size, error) && read_headers(file, error) ? g_steal_pointer(&file) : NULL;
 }
 
@@ -173,7 +153,7 @@ bool elf_file_freeze(struct elf_file *file)
 {
     if (file->descriptor < 0 || file->size > SMALL_FILE)
         return !elf_file_changed(file);
-    if (!guarded_map_freeze(file->bytes, file->descriptor, 0, file->size) || elf_file_changed(file))
+    if (!guarded_map_freeze(file->bytes, file->descriptor, file->size) || elf_file_changed(file))
         return false;
     close(file->descriptor);
     file->descriptor = -1;
@@ -243,9 +223,9 @@ const struct elf_section *elf_file_section(const struct elf_file *file, const ch
     return NULL;
 }
 
-static struct inflation *start_inflation(const struct elf_file *file, const struct elf_section *section,
-                                         struct reader bytes)
+static struct inflation *start_inflation(struct open_file *open, const struct elf_section *section, struct reader bytes)
 {
+    const struct elf_file *file = &open->file;
     enum compression method = COMPRESSION_ZLIB;
     uint64_t size;
     if (section->header.sh_flags & SHF_COMPRESSED) {
@@ -256,7 +236,10 @@ static struct inflation *start_inflation(const struct elf_file *file, const stru
         reader_bytes(&bytes, strlen("ZLIB"));
         size = __builtin_bswap64(reader_unsigned(&bytes, 8));
     }
-    return inflation_create(method, bytes, size);
+    struct inflation *inflation = size <= open->inflation_room ? inflation_create(method, bytes, size) : NULL;
+    if (inflation)
+        open->inflation_room -= size;
+    return inflation;
 }
 
 struct reader elf_file_read_section_start(struct elf_file *file, const struct elf_section *section, uint64_t needed)
@@ -270,7 +253,7 @@ struct reader elf_file_read_section_start(struct elf_file *file, const struct el
     struct inflation **inflation = &open->inflations[section - file->sections];
     g_mutex_lock(&open->lock);
     if (!*inflation)
-        *inflation = start_inflation(file, section, bytes);
+        *inflation = start_inflation(open, section, bytes);
     bytes = *inflation ? inflation_read(*inflation, needed) : no_bytes;
     g_mutex_unlock(&open->lock);
     return bytes;

@@ -34,7 +34,8 @@ uint8_t *guarded_map(int descriptor, size_t size)
         mmap(NULL, round_to_pages(size) + page_size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (map == MAP_FAILED)
         return NULL;
-    if (descriptor >= 0 && mmap(map, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
+    /* Shared, since the kernel writes the breakpoints of every tracer into private mappings. */
+    if (descriptor >= 0 && mmap(map, size, PROT_READ, MAP_SHARED | MAP_FIXED, descriptor, 0) == MAP_FAILED) {
         guarded_unmap(map, size);
         return NULL;
     }
@@ -47,14 +48,14 @@ void guarded_unmap(const uint8_t *map, size_t size)
         munmap((void *)map, round_to_pages(size) + page_size);
 }
 
-bool guarded_map_freeze(const uint8_t *map, int descriptor, size_t offset, size_t size)
+bool guarded_map_freeze(const uint8_t *map, int descriptor, size_t size)
 {
-    size_t start = offset - offset % page_size, needed = offset + size - start, length = round_to_pages(needed);
+    size_t length = round_to_pages(size);
     void *copy = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (copy == MAP_FAILED)
         return false;
-    if (pread(descriptor, copy, length, (off_t)start) >= (ssize_t)needed &&
-        mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, map + start) != MAP_FAILED)
+    if (pread(descriptor, copy, length, 0) >= (ssize_t)size &&
+        mremap(copy, length, length, MREMAP_MAYMOVE | MREMAP_FIXED, map) != MAP_FAILED)
         return true;
     munmap(copy, length);
     return false;

@@ -8,5 +8,5 @@
 /* Read-only, and followed by a page of zeros. With a descriptor of -1, writable zeros. NULL, with errno, on failure. */
 uint8_t *guarded_map(int descriptor, size_t size);
 void guarded_unmap(const uint8_t *map, size_t size);
-/* Replaces a part with a private copy, which later writes to the file do not reach. */
-bool guarded_map_freeze(const uint8_t *map, int descriptor, size_t offset, size_t size);
+/* Replaces it with a private copy, which later writes to the file do not reach. */
+bool guarded_map_freeze(const uint8_t *map, int descriptor, size_t size);

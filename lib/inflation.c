@@ -4,6 +4,7 @@
 #include "lib/guarded_map.h"
 
 #include <libdeflate.h>
+#include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -11,7 +12,8 @@ enum {
     LEAST_STEP = 16 << 10,
     WHOLE_SPEEDUP = 4,           /* of libdeflate, which cannot stop half-way, over zlib */
     GREATEST_RATIO = 64,         /* DWARF shrinks to a third, or a tenth */
-    ALWAYS_PLAUSIBLE = 64 << 20, /* but a small table can be very regular */
+    ALWAYS_PLAUSIBLE = 16 << 20, /* but a small table can be very regular */
+    SHARE_OF_MEMORY = 2,
 };
 
 struct inflation {
@@ -23,10 +25,26 @@ struct inflation {
     bool failed;
 };
 
+static uint64_t total_size; /* of those that exist, on any thread */
+
+uint64_t inflation_limit(uint64_t packed_size)
+{
+    return MAX(ALWAYS_PLAUSIBLE, packed_size * GREATEST_RATIO);
+}
+
+static bool reserve(uint64_t size)
+{
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    if (__atomic_add_fetch(&total_size, size, __ATOMIC_RELAXED) <= memory / SHARE_OF_MEMORY)
+        return true;
+    __atomic_sub_fetch(&total_size, size, __ATOMIC_RELAXED);
+    return false;
+}
+
 struct inflation *inflation_create(enum compression method, struct reader input, uint64_t size)
 {
     if ((method != COMPRESSION_ZLIB && method != COMPRESSION_ZSTD) || input.failed || size > UINT32_MAX ||
-        reader_left(&input) > UINT32_MAX || size > MAX(ALWAYS_PLAUSIBLE, reader_left(&input) * GREATEST_RATIO))
+        reader_left(&input) > UINT32_MAX || !reserve(size))
         return NULL;
     struct inflation *inflation = g_new(struct inflation, 1);
     *inflation = (struct inflation){.method = method, .input = input, .bytes = guarded_map(-1, size), .size = size};
@@ -39,6 +57,7 @@ void inflation_destroy(struct inflation *inflation)
 {
     if (!inflation)
         return;
+    __atomic_sub_fetch(&total_size, inflation->size, __ATOMIC_RELAXED);
     inflateEnd(&inflation->stream);
     guarded_unmap(inflation->bytes, inflation->size);
     g_free(inflation);

@@ -8,7 +8,10 @@ enum compression {
     COMPRESSION_ZSTD = 2,
 };
 
-/* Borrows the input. NULL if the method is unknown or the size is not plausible. */
+/* The most that so many bytes of debug data can plausibly expand to. */
+uint64_t inflation_limit(uint64_t packed_size);
+
+/* Borrows the input. NULL if the method is unknown, or all inflations together would take too much of the memory. */
 struct inflation *inflation_create(enum compression method, struct reader input, uint64_t size);
 void inflation_destroy(struct inflation *inflation);
 /* All the bytes, at an address that stays; those after the first `needed` may still be zeros. */

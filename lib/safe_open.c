@@ -51,7 +51,12 @@ int safe_open(const struct file_view *view, const char *path, int flags, GError 
     g_autofree gid_t *groups = g_new(gid_t, count + 1);
     struct rights ours = {geteuid(), getegid(), getgroups(count, groups), groups};
     take_rights(&(struct rights){.uid = view->uid, .gid = view->gid});
-    int descriptor = open_regular(view->root, path, flags, error);
+    /* setfsuid reports no failure. A user other than root stays themself, and so is shown nothing new. */
+    int descriptor = -1;
+    if (ours.uid == 0 && setfsuid(-1) == 0)
+        fail(error, "cannot open %s as user %u", path, view->uid);
+    else
+        descriptor = open_regular(view->root, path, flags, error);
     take_rights(&ours);
     return descriptor;
 }

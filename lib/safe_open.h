@@ -12,6 +12,12 @@ struct file_view {
     gid_t gid;
 };
 
+/* The traced user's groups are not known, so the view has one that no system gives out. */
+static inline struct file_view view_as_user(int root, uid_t user)
+{
+    return (struct file_view){.root = root, .uid = user, .gid = 65535};
+}
+
 /*
  * Opens a regular file for reading, inside the view's root and with only its user's rights; with our own if the view
  * is NULL. A FIFO or a device is never opened. `flags` is 0, or O_NOFOLLOW. Returns -1 if it fails.

@@ -12,7 +12,6 @@
 enum {
     MAX_SOURCE_BYTES = 16 << 20,
     SOURCE_COLUMNS = 100,
-    NO_GROUP = 65534,
 };
 
 /* The weight of the samples whose innermost frame is at one place, or on one line. */
@@ -150,7 +149,7 @@ static int by_line(const void *left, const void *right)
 static GPtrArray *read_source(const struct listing *listing, const char *path)
 {
     GPtrArray *lines = g_ptr_array_new_with_free_func(g_free);
-    struct file_view view = {.root = -1, .uid = listing->code.user, .gid = NO_GROUP};
+    struct file_view view = view_as_user(-1, listing->code.user);
     int descriptor = listing->code.bytes ? safe_open(&view, path, 0, NULL) : -1;
     if (descriptor < 0)
         return lines;

@@ -390,7 +390,7 @@ static struct unwind_table read_table(const struct files *files, const struct he
     g_autoptr(elf_file_t) file = elf_file_open(descriptor, held->path, NULL);
     if (!file)
         return unwind_table_of_kind(RULE_NONE);
-    struct file_view view = {held->root, held->user, (gid_t)-2};
+    struct file_view view = view_as_user(held->root, held->user);
     struct debug_search search = *files->search;
     search.view = &view;
     search.debuginfod = false; /* the kernel is waiting */

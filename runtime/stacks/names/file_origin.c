@@ -107,7 +107,7 @@ static const char *find_function(struct file_origin *self, uint64_t address, str
     if (self->named == self->debug || !sources_of(self) || !source_map_function(self->sources, address, symbol))
         return NULL;
     const char *name = texts_keep_symbol(texts, symbol->name);
-    return source_map_changed(self->sources) ? NULL : name;
+    return source_map_is_spoilt(self->sources) ? NULL : name;
 }
 
 static const char *find_stub(struct file_origin *self, const struct plt_stub *stub, struct found_symbol *symbol)
@@ -151,7 +151,7 @@ static void describe_source(struct file_origin *self, struct place *place, uint6
             name->file = texts_keep(naming->texts, name->file);
         }
     }
-    if (!names->len || (self->sources ? source_map_changed(self->sources) : elf_file_changed(self->file)))
+    if (!names->len || (self->sources ? source_map_is_spoilt(self->sources) : elf_file_changed(self->file)))
         return;
     g_array_index(names, struct frame_name, names->len - 1).function =
         place->known.names[place->known.name_count - 1].function;

@@ -145,7 +145,7 @@ static void describe_line(struct kernel_origin *self, struct place *place)
     source_map_frames(self->sources, place_lookup_position(place) - self->slide, true, names);
     struct frame_name *name = &g_array_index(names, struct frame_name, 0);
     name->function = place->known.names->function;
-    if (!source_map_changed(self->sources))
+    if (!source_map_is_spoilt(self->sources))
         place->known.names = arena_copy(self->origin.naming->arena, name, sizeof *name);
 }
 

@@ -90,9 +90,3 @@ static inline void place_set_function(struct place *place, struct frame_name nam
     place->known.symbol_size = symbol->size;
     place->gap = GAP_NONE;
 }
-
-/* The traced user's groups are not known, so files are opened with none. */
-static inline struct file_view view_as_user(int root, uid_t user)
-{
-    return (struct file_view){.root = root, .uid = user, .gid = 65534};
-}

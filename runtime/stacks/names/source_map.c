@@ -8,6 +8,7 @@
 enum {
     DEEPEST_NESTING = 512,
     LONGEST_REFERENCE_CHAIN = 8,
+    MOST_RANGES = 1 << 24, /* in one file's lists, which any number of entries can share */
     START_SIZE = 48,
     LOWEST_CODE = 0x40, /* linkers move discarded code to 0 or 1, where the ELF header is */
 };
@@ -39,6 +40,7 @@ struct source_map {
     struct ranges units_by_address; /* the value is the offset of the unit's header */
     GHashTable *units;
     bool has_scanned_units;
+    size_t ranges_read;
 };
 
 enum walk {
@@ -53,11 +55,13 @@ static void add_code(struct ranges *ranges, uint64_t start, uint64_t size, uint6
         ranges_add(ranges, start, size, value);
 }
 
-static bool add_code_of(struct ranges *ranges, Dwarf_Die *die, uint64_t value)
+static bool add_code_of(struct source_map *map, struct ranges *ranges, Dwarf_Die *die, uint64_t value)
 {
     size_t before = ranges->count;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+    for (ptrdiff_t next = 0;
+         map->ranges_read < MOST_RANGES && (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;
+         map->ranges_read++)
         add_code(ranges, start, end - start, value);
     return ranges->count > before;
 }
@@ -100,9 +104,10 @@ void source_map_close(struct source_map *map)
     arena_destroy(map->arena);
 }
 
-bool source_map_changed(const struct source_map *map)
+bool source_map_is_spoilt(const struct source_map *map)
 {
-    return elf_file_changed(map->info->file) || (map->info->shared && elf_file_changed(map->info->shared->file));
+    return map->ranges_read == MOST_RANGES || elf_file_changed(map->info->file) ||
+           (map->info->shared && elf_file_changed(map->info->shared->file));
 }
 
 static bool read_unit(struct source_map *map, uint64_t offset, Dwarf_Die *die, Dwarf_Off *next)
@@ -119,7 +124,7 @@ static void scan_units(struct source_map *map)
     Dwarf_Die die;
     map->has_scanned_units = true;
     for (Dwarf_Off offset = 0, next; read_unit(map, offset, &die, &next); offset = next)
-        add_code_of(&map->units_by_address, &die, offset);
+        add_code_of(map, &map->units_by_address, &die, offset);
 }
 
 static struct unit *unit_at(struct source_map *map, uint64_t address)
@@ -166,7 +171,7 @@ static bool may_hold(int tag, enum walk walk)
 }
 
 struct walker {
-    struct arena *arena;
+    struct source_map *map;
     struct scopes *scopes;
     enum walk walk;
     const void *reached; /* only damaged DWARF leads back to an earlier entry */
@@ -185,8 +190,8 @@ static void walk_children(struct walker *walker, Dwarf_Die *parent, struct scope
         walker->reached = die.addr;
         int tag = dwarf_tag(&die);
         struct scope *scope = outer;
-        if (tag == wanted && add_code_of(&scopes->by_address, &die, scopes->list->len)) {
-            scope = arena_copy(walker->arena, &(struct scope){.die = die, .outer = outer}, sizeof *scope);
+        if (tag == wanted && add_code_of(walker->map, &scopes->by_address, &die, scopes->list->len)) {
+            scope = arena_copy(walker->map->arena, &(struct scope){.die = die, .outer = outer}, sizeof *scope);
             g_ptr_array_add(scopes->list, scope);
         }
         if (may_hold(tag, walker->walk))
@@ -199,7 +204,7 @@ static struct scopes *read_scopes(struct source_map *map, Dwarf_Die *parent, enu
     struct scopes *scopes = ARENA_NEW(map->arena, struct scopes, 1);
     scopes->list = arena_list(map->arena);
     arena_own(map->arena, &scopes->by_address, (GDestroyNotify)ranges_clear);
-    walk_children(&(struct walker){.arena = map->arena, .scopes = scopes, .walk = walk}, parent, NULL, 0);
+    walk_children(&(struct walker){.map = map, .scopes = scopes, .walk = walk}, parent, NULL, 0);
     return scopes;
 }
 

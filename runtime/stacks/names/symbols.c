@@ -6,6 +6,8 @@ enum {
     FULL_TABLE,
     DYNAMIC_TABLE,
     TABLES,
+    MOST_ALIASES = 1024, /* of one address that are compared; these two bound the work that a file can cause */
+    LONGEST_COMPARED_NAME = 4096,
     FRAME_TABLE_HEADER = 0x3b031b01, /* version 1; the encodings that every linker uses */
 };
 
@@ -16,9 +18,17 @@ struct symbols {
     struct ranges labels; /* those with no size, each up to the end of its section */
 };
 
+static bool is_made_by_assembler(const char *name)
+{
+    enum {
+        SEARCHED_LENGTH = 128,
+    };
+    return memchr(name, '$', strnlen(name, SEARCHED_LENGTH)) != NULL;
+}
+
 static void add_label(struct symbols *symbols, const struct elf_symbol *symbol, uint64_t value)
 {
-    if (symbol->section >= symbols->named->section_count || strchr(symbol->name, '$'))
+    if (symbol->section >= symbols->named->section_count || is_made_by_assembler(symbol->name))
         return;
     const GElf_Shdr *section = &symbols->named->sections[symbol->section].header;
     if ((section->sh_flags & SHF_EXECINSTR) && symbol->address >= section->sh_addr)
@@ -65,11 +75,16 @@ static bool is_old_version(const struct elf_symbol *symbol)
     return symbol->is_old_version || (version && version[1] != '@');
 }
 
-/* The innermost symbol wins, and among its aliases the one that a programmer would have written. */
-static bool is_better(const struct elf_symbol *a, const struct elf_symbol *b)
+static bool has_long_name(const struct elf_symbol *symbol)
 {
-    if (a->address != b->address)
-        return a->address > b->address;
+    return strnlen(symbol->name, LONGEST_COMPARED_NAME) == LONGEST_COMPARED_NAME;
+}
+
+/* The one that a programmer would have written. */
+static bool is_better_alias(const struct elf_symbol *a, const struct elf_symbol *b)
+{
+    if (has_long_name(a) || has_long_name(b))
+        return !has_long_name(a);
     const uint64_t faults[][2] = {
         {a->size, b->size},
         {a->type != STT_FUNC, b->type != STT_FUNC},
@@ -90,15 +105,23 @@ struct choice {
     const struct symbols *symbols;
     bool only_indirect;
     struct elf_symbol best;
+    unsigned aliases;
 };
+
+/* The innermost symbol wins. */
+static bool is_better(struct choice *choice, const struct elf_symbol *symbol)
+{
+    if (choice->best.name && symbol->address == choice->best.address)
+        return ++choice->aliases <= MOST_ALIASES && is_better_alias(symbol, &choice->best);
+    return !choice->best.name || symbol->address > choice->best.address;
+}
 
 static void consider(void *context, const struct range *range)
 {
     struct choice *choice = context;
     struct elf_symbol symbol;
     if (elf_symbols_get(&choice->symbols->tables[range->value % TABLES], range->value / TABLES, &symbol) &&
-        *symbol.name && (!choice->only_indirect || symbol.type == STT_GNU_IFUNC) &&
-        (!choice->best.name || is_better(&symbol, &choice->best)))
+        *symbol.name && (!choice->only_indirect || symbol.type == STT_GNU_IFUNC) && is_better(choice, &symbol))
         choice->best = symbol;
 }
 
