@@ -37,9 +37,31 @@ run -DMAXMEMORY=4096 -e 'function hold(x) { return hold(substr(x, 1, strlen(x)))
     probe begin { println(hold(sprintf("%60000s%60000s%60000s%60000s", "", "", "", ""))) }'
 like "and so have the strings in calls" "$err" 'need more than 4 MB'
 
+begin 'while (1) a[n++] = n' -DMAXMEMORY=100
+like "a small limit is given exactly" "$err" 'need more than 100 KB'
+doubling='function f0() { return n++ }'
+for i in {1..60}; do doubling+=" function f$i() { return f$((i - 1))() + f$((i - 1))() }"; done
+run -e "global n $doubling probe begin { try { println(f60()) } catch { } }"
+like "calls that double have a limit" "$err" ':1:[0-9]+: error: .*limit of 10000000 times without a loop'
+
+# Changes to a large array are made in batches, which no reader may notice.
+large() { run -e "global a$1 probe oneshot { for (i = 0; i < 40001; i++) { $2 } $3 }"; }
+large '' 'a[i] = 1; a[i] = i; a[i] += 2; a[i % 7]++' 'println(a[40000], " ", a[3], " ", 40000 in a)'
+is "a large array's changes keep their order" "$out" "40002 5719 1"
+large '' 'k = sprint(i); a[k] = k; k .= "!"; a[k] .= k' 'delete a["40000"]
+    foreach (k in a) n++; println(n, a["40000!"])'
+is "and their strings" "$out" '8000140000!'
+large '' 'a[i] <<< i; a[i] <<< 1' 'foreach (k in a @sum- limit 1) println(k, " ", @count(a[k]))'
+is "and their samples" "$out" "40000 2"
+large '%[40000]' 'a[i] = 1' 'println(0 in a, 1 in a, 40000 in a); a[-1] = 1; delete a; println(-1 in a)'
+is "a large array wraps" "$out" $'011\n0'
+large '[40000]' 'try { a[i] = 1 } catch { println(i) }' 'delete a'
+is "and overflows at its declared size" "$out" 40000
+
 # Each of these would copy terabytes if appending were not done in place.
 pad='"0123456789012345678901234567890123456789"'
-for step in "x .= $pad" "x = x . $pad . \"\"" "s .= $pad" "a[1] .= $pad" "s = s . sprint(i % 1) . substr($pad, 1, 99)"; do
+for step in "x .= $pad" "x = x . $pad . \"\"" "s .= $pad" "a[1] .= $pad" \
+    "s = s . sprint(i % 1) . substr($pad, 1, 99)"; do
     begin "for (i = 0; i < 400000; i++) { $step; n = strlen(x) } println(n + strlen(s) + strlen(a[1]))"
     is "appending is linear: $step" "$out" 16000000
 done
@@ -74,9 +96,11 @@ TZ=XYZ-2 begin 'println(tz_name(), " ", tz_gmtoff())'
 is "the time zone" "$out" "XYZ -7200"
 
 before=$(date +%s)
-begin 'printdln(" ", gettimeofday_s(), gettimeofday_ms() / 1000, gettimeofday_us() / 1000000, gettimeofday_ns() / 1000000000)'
+begin 'printdln(" ", gettimeofday_s(), gettimeofday_ms() / 1000, gettimeofday_us() / 1000000,
+       gettimeofday_ns() / 1000000000)'
 for seconds in $out; do ok "the time of day" test "$before" -le "$seconds" -a "$seconds" -le "$(date +%s)"; done
-begin 'before = gettimeofday_s(); now = ctime(); for (t = before; t <= gettimeofday_s(); t++) n += ctime(t) == now; print(n)'
+begin 'before = gettimeofday_s(); now = ctime()
+       for (t = before; t <= gettimeofday_s(); t++) n += ctime(t) == now; print(n)'
 is "ctime() is now" "$out" 1
 monotonic() { python3 -c 'import time; print(int(time.monotonic()))'; }
 before=$(monotonic)
@@ -104,7 +128,8 @@ run -e "$spin"' probe begin {
 is "stopwatches" "$out" $'11111\n1\n0'
 run -e "$spin"' probe begin {
     qs_wait("q"); qs_wait("q"); qs_wait("q"); qs_run("q"); qsq_start("q"); spin(1000)
-    printdln(" ", qsq_utilization("q", 100), qsq_blocked("q", 100), qsq_wait_queue_length("q", 100), qsq_throughput("q", 1))
+    printdln(" ", qsq_utilization("q", 100), qsq_blocked("q", 100), qsq_wait_queue_length("q", 100),
+             qsq_throughput("q", 1))
     qs_done("q"); ran = qsq_service_time("q", 1)
     println(ran >= 1000, qsq_wait_time("q", 1) >= 3 * ran, qsq_throughput("q", 1 << 40) > 0)
     qsq_print("q"); exit() }'

@@ -1,6 +1,5 @@
 /* Global scalars and arrays, whether the interpreter holds them or the kernel does. */
 #include "runtime/vm/machine.h"
-#include "runtime/vm/statistics.h"
 
 void variables_create(struct vm *vm)
 {
@@ -25,11 +24,26 @@ void variables_create(struct vm *vm)
     }
 }
 
+static struct table *settled_table(struct variable *variable)
+{
+    if (variable->backlog.count)
+        backlog_settle(&variable->backlog, &variable->table);
+    return &variable->table;
+}
+
+static struct row *find_row(struct variable *variable, const union value *keys)
+{
+    const struct table *table = settled_table(variable);
+    return table_find(table, keys, table_hash(table, keys));
+}
+
 void variables_destroy(struct vm *vm)
 {
     FOR_EACH (const struct ir_global *, global, vm->program->globals) {
-        element_destroy(global, vm->variables[global->index].scalar);
-        table_clear(&vm->variables[global->index].table);
+        struct variable *variable = &vm->variables[global->index];
+        element_destroy(global, variable->scalar);
+        table_clear(settled_table(variable));
+        g_free(variable->backlog.changes);
     }
     g_free(vm->variables);
     g_ptr_array_unref(vm->hit_variables);
@@ -53,7 +67,7 @@ union value *variable_find(struct variable *variable, const union value *keys)
 {
     if (!variable->global->key_count)
         return &variable->scalar;
-    struct row *row = table_find(&variable->table, keys, table_hash(&variable->table, keys));
+    struct row *row = find_row(variable, keys);
     return row ? &row->value : NULL;
 }
 
@@ -62,17 +76,14 @@ union value *vm_element(struct vm *vm, const struct ir_global *global, const uni
     struct variable *variable = &vm->variables[global->index];
     if (!global->key_count)
         return &variable->scalar;
-    struct table *table = &variable->table;
+    struct table *table = settled_table(variable);
     uint32_t hash = table_hash(table, keys);
-    struct row *row = table_find(table, keys, hash);
-    if (row)
-        return &row->value;
-    if (table->count >= variable->capacity) {
+    if (table->count >= variable->capacity && !table_find(table, keys, hash)) {
         if (!global->wraps || !table->count)
             return NULL;
         remove_row(vm, variable, table_next(table, NULL));
     }
-    row = table_insert(table, keys, hash, vm->options.memory_limit);
+    struct row *row = table_obtain(table, keys, hash, vm->options.memory_limit);
     return row ? &row->value : NULL;
 }
 
@@ -99,16 +110,6 @@ bool variable_load(struct vm *vm, struct variable *variable, const union value *
     return true;
 }
 
-bool variable_store(struct vm *vm, struct variable *variable, const union value *keys, union value value)
-{
-    if (variable->is_in_kernel)
-        return vm->kernel->store(vm->kernel, variable->global, keys, value) || vm_throw(vm, ERROR_ARRAY_FULL);
-    union value *element = element_or_throw(vm, variable, keys);
-    if (element)
-        element_assign(variable->global, element, value);
-    return element;
-}
-
 bool variable_add(struct vm *vm, struct variable *variable, const union value *keys, int64_t amount, int64_t *before)
 {
     if (variable->is_in_kernel)
@@ -121,39 +122,50 @@ bool variable_add(struct vm *vm, struct variable *variable, const union value *k
     return true;
 }
 
-bool variable_sample(struct vm *vm, struct variable *variable, const union value *keys, int64_t sample)
+static bool change_in_kernel(struct vm *vm, struct variable *variable, const union value *keys, enum ir_opcode opcode,
+                             union value operand)
 {
     const struct ir_global *global = variable->global;
-    if (!variable->is_in_kernel) {
-        union value *element = element_or_throw(vm, variable, keys);
-        if (element)
-            aggregate_sample(element->aggregate, &global->histogram, sample);
-        return element;
-    }
+    if (opcode == IR_STORE)
+        return vm->kernel->store(vm->kernel, global, keys, operand) || vm_throw(vm, ERROR_ARRAY_FULL);
+    if (opcode == IR_ADD)
+        return variable_add(vm, variable, keys, operand.number, &(int64_t){0});
     union value copy = element_create(global), loaded;
     if (variable_load(vm, variable, keys, &loaded))
         element_assign(global, &copy, loaded);
-    aggregate_sample(copy.aggregate, &global->histogram, sample);
-    bool is_stored = variable_store(vm, variable, keys, copy);
+    element_change(global, &copy, opcode, operand);
+    bool is_stored = change_in_kernel(vm, variable, keys, IR_STORE, copy);
     element_destroy(global, copy);
     return is_stored;
+}
+
+bool variable_change(struct vm *vm, struct variable *variable, const union value *keys, enum ir_opcode opcode,
+                     union value operand)
+{
+    if (variable->is_in_kernel)
+        return change_in_kernel(vm, variable, keys, opcode, operand);
+    if (backlog_suits(&variable->table, variable->capacity) && value_memory <= vm->options.memory_limit) {
+        backlog_add(&variable->backlog, &variable->table, opcode, keys, operand);
+        return true;
+    }
+    union value *element = element_or_throw(vm, variable, keys);
+    if (element)
+        element_change(variable->global, element, opcode, operand);
+    return element;
 }
 
 /* The kernel's own limits hold for what comes from it. A walk of its map may give a key twice. */
 static void copy_element(void *context, const union value *keys, union value value)
 {
     struct table *table = &((struct variable *)context)->table;
-    uint32_t hash = table_hash(table, keys);
-    struct row *row = table_find(table, keys, hash);
-    if (row || (row = table_insert(table, keys, hash, SIZE_MAX)))
-        element_assign(table->global, &row->value, value);
+    element_assign(table->global, &table_obtain(table, keys, table_hash(table, keys), SIZE_MAX)->value, value);
 }
 
 struct table *variable_open(struct vm *vm, struct variable *variable)
 {
     if (variable->is_in_kernel)
         vm->kernel->each(vm->kernel, variable->global, copy_element, variable);
-    return &variable->table;
+    return settled_table(variable);
 }
 
 void variable_close(struct variable *variable)
@@ -192,7 +204,7 @@ static void clear_variable(struct variable *variable)
 {
     element_destroy(variable->global, variable->scalar);
     variable->scalar = element_create(variable->global);
-    table_clear(&variable->table);
+    table_clear(settled_table(variable));
 }
 
 struct visit {
@@ -209,7 +221,7 @@ static void announce_visited(void *context, const union value *keys, union value
 static void delete_element(struct vm *vm, struct variable *variable, const union value *keys)
 {
     if (variable->global->key_count && !variable->is_in_kernel) {
-        struct row *row = table_find(&variable->table, keys, table_hash(&variable->table, keys));
+        struct row *row = find_row(variable, keys);
         if (row)
             remove_row(vm, variable, row);
         return;

@@ -1,8 +1,8 @@
 /* The interpreter's state, and what its files offer each other. */
 #pragma once
 
+#include "runtime/vm/backlog.h"
 #include "runtime/vm/primitive.h"
-#include "runtime/vm/table.h"
 
 #include <signal.h>
 
@@ -18,7 +18,8 @@ struct variable {
     bool is_in_kernel;
     uint64_t capacity;
     union value scalar;
-    struct table table;
+    struct table table; /* up to date only while the backlog is empty */
+    struct backlog backlog;
 };
 
 struct failure {
@@ -41,14 +42,16 @@ struct vm {
     /* The running handler. */
     const struct ir_handler *handler;
     unsigned site;
-    uint64_t actions; /* left */
+    uint64_t actions;        /* left */
+    uint32_t calls_in_round; /* of the script's functions, since a loop last went round */
     volatile sig_atomic_t must_stop;
     struct failure failure;
     struct string *caught;
     GHashTable *routines; /* by their ir_function */
+    GHashTable *literals; /* of struct string, by the address of their text in the IR */
     GArray *registers, *calls;
 
-    GString *output, *scratch;
+    GString *output, *formatted, *scratch;
     struct terminal *terminal; /* made when first needed */
     bool output_is_terminal;
     unsigned output_switches;
@@ -62,18 +65,29 @@ struct vm {
 bool vm_throw(struct vm *vm, const char *message);
 bool vm_out_of_memory(struct vm *vm);
 bool vm_stop(struct vm *vm); /* answers must_stop */
-/* These throw if memory, or a new string of this length, is past its limit. */
-bool vm_check_memory(struct vm *vm);
-bool vm_check_length(struct vm *vm, size_t length);
+bool vm_string_too_long(struct vm *vm);
+
+/* Arrays stop growing at the limit. Strings and loops get a little more, so that full arrays can still be reported. */
+static inline bool vm_check_memory(struct vm *vm)
+{
+    return value_memory - value_memory / 5 <= vm->options.memory_limit || vm_out_of_memory(vm);
+}
+
+/* Throws if a new string of this length would be past a limit. */
+static inline bool vm_check_length(struct vm *vm, size_t length)
+{
+    return length <= LONGEST_STRING ? vm_check_memory(vm) : vm_string_too_long(vm);
+}
 
 /* globals.c. Keys and values are borrowed; `wildcards` has a bit for each key. Those that return false have thrown. */
 void variables_create(struct vm *vm);
 void variables_destroy(struct vm *vm);
 /* The caller owns a string; an aggregate is valid until the next call. False, and nothing thrown, if it is absent. */
 bool variable_load(struct vm *vm, struct variable *variable, const union value *keys, union value *value);
-bool variable_store(struct vm *vm, struct variable *variable, const union value *keys, union value value);
+/* As element_change. */
+bool variable_change(struct vm *vm, struct variable *variable, const union value *keys, enum ir_opcode opcode,
+                     union value operand);
 bool variable_add(struct vm *vm, struct variable *variable, const union value *keys, int64_t amount, int64_t *before);
-bool variable_sample(struct vm *vm, struct variable *variable, const union value *keys, int64_t sample);
 bool variable_contains(struct vm *vm, struct variable *variable, const union value *keys, unsigned wildcards);
 void variable_delete(struct vm *vm, struct variable *variable, const union value *keys, unsigned wildcards);
 /* An element that is not in the kernel, or NULL. */

@@ -54,7 +54,7 @@ static const union value *append_conversion(struct vm *vm, GString *out, const s
 
 struct string *format_string(struct vm *vm, const struct format *format, const union value *operands)
 {
-    g_autoptr(GString) out = g_string_sized_new(100);
+    GString *out = g_string_truncate(vm->formatted, 0);
     for (const struct format_piece *piece = format->pieces; piece < format->pieces + format->count; piece++) {
         size_t start = out->len;
         if (piece->literal) {
@@ -65,7 +65,8 @@ struct string *format_string(struct vm *vm, const struct format *format, const u
         } else {
             operands = append_conversion(vm, out, piece, operands);
             /* %c and %b can give a NUL, where a string ends. */
-            size_t kept = start + strlen(out->str + start);
+            char letter = (char)(piece->style & FORMAT_LETTER);
+            size_t kept = letter == 'c' || letter == 'b' ? start + strlen(out->str + start) : out->len;
             if (kept < out->len)
                 return string_create(out->str, kept);
         }

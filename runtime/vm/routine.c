@@ -20,15 +20,24 @@ static int add_constant(struct routine *routine, union value value)
     return (int)routine->frame->len - 1;
 }
 
-static int place_operand(struct routine *routine, struct ir_value operand)
+/* Folding can spread one long literal over many instructions. */
+static struct string *literal_of(struct vm *vm, const char *text)
+{
+    struct string *string = g_hash_table_lookup(vm->literals, text);
+    if (!string) {
+        string = text_value(text).string;
+        g_hash_table_insert(vm->literals, (char *)text, string);
+    }
+    return string;
+}
+
+static int place_operand(struct vm *vm, struct routine *routine, struct ir_value operand)
 {
     if (operand.kind == VALUE_REGISTER)
         return operand.reg;
     if (operand.kind != VALUE_TEXT)
         return add_constant(routine, number_value(operand.kind == VALUE_NUMBER ? operand.number : INT64_MAX));
-    union value text = text_value(operand.text);
-    arena_own(routine->arena, text.string, (GDestroyNotify)string_release);
-    return add_constant(routine, text);
+    return add_constant(routine, (union value){.string = literal_of(vm, operand.text)});
 }
 
 static bool uses_global(const struct ir_instruction *instruction)
@@ -39,8 +48,7 @@ static bool uses_global(const struct ir_instruction *instruction)
 static enum step_code choose_code(const struct ir_function *function, const struct ir_instruction *instruction)
 {
     const struct ir_global *global = instruction->global;
-    bool is_own_number =
-        uses_global(instruction) && !global->key_count && global->type == TYPE_LONG && global->class != CLASS_KERNEL;
+    bool is_own_scalar = uses_global(instruction) && !global->key_count && global->class != CLASS_KERNEL;
     switch (instruction->opcode) {
     case IR_MOVE:
         return ir_value_type(function, instruction->operands[0]) == TYPE_STRING ? STEP_MOVE_STRING : STEP_MOVE_NUMBER;
@@ -59,11 +67,11 @@ static enum step_code choose_code(const struct ir_function *function, const stru
     case IR_RETURN:
         return STEP_RETURN;
     case IR_LOAD:
-        return is_own_number ? STEP_LOAD_NUMBER : STEP_OTHER;
+        return !is_own_scalar ? STEP_OTHER : global->type == TYPE_STRING ? STEP_LOAD_STRING : STEP_LOAD_NUMBER;
     case IR_STORE:
-        return is_own_number ? STEP_STORE_NUMBER : STEP_OTHER;
+        return !is_own_scalar ? STEP_OTHER : global->type == TYPE_STRING ? STEP_STORE_STRING : STEP_STORE_NUMBER;
     case IR_ADD:
-        return is_own_number ? STEP_ADD_NUMBER : STEP_OTHER;
+        return is_own_scalar ? STEP_ADD_NUMBER : STEP_OTHER;
     default:
         return STEP_OTHER;
     }
@@ -92,7 +100,7 @@ static void translate_instruction(struct translation *translation, const struct 
                         .source = instruction,
                         .operands = operands};
     for (unsigned i = 0; i < count; i++) {
-        operands[i] = place_operand(routine, instruction->operands[i]);
+        operands[i] = place_operand(translation->vm, routine, instruction->operands[i]);
         if (instruction->operands[i].kind == VALUE_NONE && i < instruction->global->key_count)
             step.wildcards |= 1U << i;
     }

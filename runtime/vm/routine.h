@@ -13,8 +13,10 @@ enum step_code {
     STEP_MOVE_NUMBER,
     STEP_MOVE_STRING,
     STEP_RELEASE,     /* of a string that will not be read again, so that its other owner can append in place */
-    STEP_LOAD_NUMBER, /* these three are for scalars that are never in the kernel */
+    STEP_LOAD_NUMBER, /* these five are for scalars that are never in the kernel */
+    STEP_LOAD_STRING,
     STEP_STORE_NUMBER,
+    STEP_STORE_STRING,
     STEP_ADD_NUMBER,
     STEP_TICK,
     STEP_NEXT,

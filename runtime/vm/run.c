@@ -1,9 +1,11 @@
 /* The interpreter's loop. Calls take frames from the heap, so the script's recursion never deepens the C stack. */
+#include "lang/ir/query.h"
 #include "runtime/vm/iterator.h"
 #include "runtime/vm/routine.h"
 
 enum {
-    MOST_FRAME_VALUES = 16 << 20, /* in all calls together, whatever MAXNESTING allows */
+    MOST_FRAME_VALUES = 16 << 20,   /* in all calls together, whatever MAXNESTING allows */
+    MOST_CALLS_IN_ROUND = 10000000, /* functions that each call the next twice need no loop to run for ever */
 };
 
 static struct call *top_call(const struct vm *vm)
@@ -54,7 +56,24 @@ static inline bool spend_action(struct vm *vm)
     if (G_UNLIKELY(!vm->actions))
         return vm_throw(vm, ERROR_ACTIONS);
     vm->actions--;
+    vm->calls_in_round = 0;
     return true;
+}
+
+/* Throws if the call is past a limit. */
+static bool admit_call(struct vm *vm, const struct ir_function *callee, uint32_t nesting)
+{
+    if (callee->is_recursive) {
+        bool is_too_deep = nesting >= vm->program->limits.nesting || vm->registers->len > MOST_FRAME_VALUES;
+        return is_too_deep ? vm_throw(vm, ERROR_NESTING) : spend_action(vm);
+    }
+    if (vm->must_stop)
+        return vm_stop(vm);
+    if (!is_in_script(callee->location) || ++vm->calls_in_round <= MOST_CALLS_IN_ROUND)
+        return true;
+    vm_fail(vm, "functions were called more than the limit of %d times without a loop", MOST_CALLS_IN_ROUND);
+    vm->failure.is_fatal = true;
+    return false;
 }
 
 /* Returns the callee's first step, or NULL if it has thrown. */
@@ -62,17 +81,8 @@ static const struct step *enter(struct vm *vm, const struct step *step)
 {
     const struct ir_function *callee = step->source->callee;
     struct call caller = *top_call(vm);
-    if (callee->is_recursive) {
-        if (caller.nesting >= vm->program->limits.nesting || vm->registers->len > MOST_FRAME_VALUES) {
-            vm_throw(vm, ERROR_NESTING);
-            return NULL;
-        }
-        if (!spend_action(vm))
-            return NULL;
-    } else if (vm->must_stop) {
-        vm_stop(vm);
+    if (!admit_call(vm, callee, caller.nesting))
         return NULL;
-    }
     const struct routine *routine = routine_of(vm, callee);
     union value *frame = push_call(vm, routine, step, caller.nesting + callee->is_recursive);
     for (unsigned i = 0; i < step->source->operand_count; i++)
@@ -167,6 +177,12 @@ static const struct step *run_steps(struct vm *vm, const struct step *next, unio
         case STEP_LOAD_NUMBER:
             frame[step->result] = step->variable->scalar;
             break;
+        case STEP_LOAD_STRING:
+            string_assign(&frame[step->result].string, string_retain(step->variable->scalar.string));
+            break;
+        case STEP_STORE_STRING:
+            string_assign(&step->variable->scalar.string, string_retain(frame[step->a].string));
+            break;
         case STEP_STORE_NUMBER:
             step->variable->scalar = frame[step->a];
             break;
@@ -183,6 +199,7 @@ static const struct step *run_steps(struct vm *vm, const struct step *next, unio
         case STEP_NEXT:
             if (vm->must_stop && !vm_stop(vm))
                 return step;
+            vm->calls_in_round = 0;
             next = step->targets[!iterator_step(&frame[step->a].iterator)];
             break;
         case STEP_OTHER:
@@ -201,6 +218,7 @@ void vm_run(struct vm *vm, const struct ir_handler *handler, unsigned site, cons
     vm->handler = handler;
     vm->site = site;
     vm->actions = vm->program->limits.user_actions;
+    vm->calls_in_round = 0;
     vm->must_stop = false;
     FOR_EACH (const struct variable *, variable, vm->hit_variables)
         vm_clear(vm, variable->global);

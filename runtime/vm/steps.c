@@ -93,8 +93,10 @@ static bool run_concatenation(struct vm *vm, const struct step *step, union valu
         drop_if_holding(&frame[step->a].string, left);
     drop_if_holding(&frame[step->result].string, left);
     if (step->store && left->references == 2) {
+        struct variable *variable = step->store->variable;
         union value keys[MOST_OPERANDS];
-        union value *element = variable_find(step->store->variable, gather(step->store, frame, keys));
+        union value *element =
+            variable->global->key_count ? variable_find(variable, gather(step->store, frame, keys)) : &variable->scalar;
         if (element)
             drop_if_holding(&element->string, left);
     }
@@ -136,10 +138,11 @@ static bool run_load(struct vm *vm, const struct step *step, union value *frame)
     return give(step, frame, global->type == TYPE_STRING, value);
 }
 
-static bool run_store(struct vm *vm, const struct step *step, union value *frame)
+static bool run_change(struct vm *vm, const struct step *step, union value *frame)
 {
     union value keys[MOST_OPERANDS];
-    return variable_store(vm, step->variable, gather(step, frame, keys), after_keys(step, frame));
+    return variable_change(vm, step->variable, gather(step, frame, keys), step->source->opcode,
+                           after_keys(step, frame));
 }
 
 static bool run_add(struct vm *vm, const struct step *step, union value *frame)
@@ -148,12 +151,6 @@ static bool run_add(struct vm *vm, const struct step *step, union value *frame)
     return variable_add(vm, step->variable, gather(step, frame, keys), after_keys(step, frame).number,
                         &before.number) &&
            give(step, frame, false, before);
-}
-
-static bool run_sample(struct vm *vm, const struct step *step, union value *frame)
-{
-    union value keys[MOST_OPERANDS];
-    return variable_sample(vm, step->variable, gather(step, frame, keys), after_keys(step, frame).number);
 }
 
 /* NULL if it is absent or empty. */
@@ -237,9 +234,9 @@ step_function *step_function_of(const struct ir_instruction *instruction)
         [IR_FORMAT] = run_format,
         [IR_CAUGHT] = run_caught,
         [IR_LOAD] = run_load,
-        [IR_STORE] = run_store,
+        [IR_STORE] = run_change,
         [IR_ADD] = run_add,
-        [IR_SAMPLE] = run_sample,
+        [IR_SAMPLE] = run_change,
         [IR_EXTRACT] = run_extract,
         [IR_BUCKET] = run_bucket,
         [IR_HISTOGRAM] = run_histogram,
@@ -251,6 +248,8 @@ step_function *step_function_of(const struct ir_instruction *instruction)
     };
     if (is_concatenation(instruction))
         return run_concatenation;
+    if (instruction->opcode == IR_ADD && instruction->result == NO_REGISTER)
+        return run_change;
     g_assert(instruction->opcode < G_N_ELEMENTS(functions) && functions[instruction->opcode]);
     return functions[instruction->opcode];
 }

@@ -8,6 +8,8 @@
 
 enum {
     FEWEST_SLOTS = 8,
+    USUAL_RUN = 7,   /* a search seldom passes more slots than this */
+    ROWS_AHEAD = 32, /* when the index is rebuilt, slots are fetched this far ahead */
 };
 
 struct slot {
@@ -17,39 +19,6 @@ struct slot {
 
 /* Random, because traced programs choose the keys. */
 static uint64_t seed;
-
-static size_t aggregate_size(const struct ir_global *global)
-{
-    return sizeof(struct aggregate) + global->histogram.buckets * sizeof(uint64_t);
-}
-
-union value element_create(const struct ir_global *global)
-{
-    if (global->type == TYPE_STRING)
-        return (union value){.string = string_retain(empty_string)};
-    if (global->type != TYPE_AGGREGATE)
-        return (union value){0};
-    size_t size = aggregate_size(global);
-    return (union value){.aggregate = memset(value_reallocate(NULL, 0, size), 0, size)};
-}
-
-void element_assign(const struct ir_global *global, union value *element, union value borrowed)
-{
-    if (global->type == TYPE_STRING)
-        string_assign(&element->string, string_retain(borrowed.string));
-    else if (global->type == TYPE_AGGREGATE)
-        memcpy(element->aggregate, borrowed.aggregate, aggregate_size(global));
-    else
-        *element = borrowed;
-}
-
-void element_destroy(const struct ir_global *global, union value element)
-{
-    if (global->type == TYPE_STRING)
-        string_release(element.string);
-    else if (global->type == TYPE_AGGREGATE)
-        value_free(element.aggregate, aggregate_size(global));
-}
 
 void table_init(struct table *table, const struct ir_global *global)
 {
@@ -64,9 +33,7 @@ static struct row *row_at(const struct table *table, uint32_t index)
 
 static void release_row(const struct table *table, struct row *row)
 {
-    for (unsigned i = 0; i < table->global->key_count; i++)
-        if (table->global->key_types[i] == TYPE_STRING)
-            string_release(row->keys[i].string);
+    keys_release(table->global, row->keys);
     element_destroy(table->global, row->value);
     row->is_used = false;
 }
@@ -80,15 +47,30 @@ void table_clear(struct table *table)
     *table = (struct table){.global = table->global, .row_size = table->row_size};
 }
 
-uint32_t table_hash(const struct table *table, const union value *keys)
+static uint64_t string_hash(struct string *string)
 {
+    if (!string->hash)
+        string->hash = XXH3_64bits_withSeed(string->bytes, string->length, seed);
+    return string->hash;
+}
+
+/* Flattened, so that hashing a word comes down to a few instructions. */
+__attribute__((flatten)) uint32_t table_hash(const struct table *table, const union value *keys)
+{
+    const struct ir_global *global = table->global;
     uint64_t hash = seed;
-    for (unsigned i = 0; i < table->global->key_count; i++)
-        if (table->global->key_types[i] == TYPE_STRING)
-            hash = XXH3_64bits_withSeed(keys[i].string->bytes, keys[i].string->length, hash);
-        else
-            hash = XXH3_64bits_withSeed(&keys[i].number, sizeof keys[i].number, hash);
+    for (unsigned i = 0; i < global->key_count; i++) {
+        uint64_t word = global->key_types[i] == TYPE_STRING ? string_hash(keys[i].string) : (uint64_t)keys[i].number;
+        hash = XXH3_64bits_withSeed(&word, sizeof word, hash);
+    }
     return (uint32_t)hash;
+}
+
+void table_prefetch(const struct table *table, uint32_t hash)
+{
+    uint32_t mask = table->slot_count - 1;
+    __builtin_prefetch(&table->slots[hash & mask], 1);
+    __builtin_prefetch(&table->slots[(hash + USUAL_RUN) & mask], 1);
 }
 
 bool table_row_matches(const struct table *table, const struct row *row, const union value *keys, unsigned wildcards)
@@ -105,70 +87,90 @@ bool table_row_matches(const struct table *table, const struct row *row, const u
     return true;
 }
 
-struct row *table_find(const struct table *table, const union value *keys, uint32_t hash)
+/* The slot of the row with these keys, or else the free one where it belongs. There must be slots. */
+static inline struct slot *find_slot(const struct table *table, const union value *keys, uint32_t hash)
 {
-    if (!table->count)
-        return NULL;
-    for (uint32_t mask = table->slot_count - 1, i = hash & mask; table->slots[i].row; i = (i + 1) & mask)
-        if (table->slots[i].hash == hash && table_row_matches(table, row_at(table, table->slots[i].row - 1), keys, 0))
-            return row_at(table, table->slots[i].row - 1);
-    return NULL;
+    for (uint32_t mask = table->slot_count - 1, i = hash & mask;; i = (i + 1) & mask) {
+        struct slot *slot = &table->slots[i];
+        if (!slot->row || (slot->hash == hash && table_row_matches(table, row_at(table, slot->row - 1), keys, 0)))
+            return slot;
+    }
 }
 
-static void index_row(struct table *table, uint32_t index)
+struct row *table_find(const struct table *table, const union value *keys, uint32_t hash)
 {
-    uint32_t hash = row_at(table, index)->hash, mask = table->slot_count - 1, i = hash & mask;
+    uint32_t row = table->count ? find_slot(table, keys, hash)->row : 0;
+    return row ? row_at(table, row - 1) : NULL;
+}
+
+static void add_slot(struct table *table, struct slot slot)
+{
+    uint32_t mask = table->slot_count - 1, i = slot.hash & mask;
     while (table->slots[i].row)
         i = (i + 1) & mask;
-    table->slots[i] = (struct slot){hash, index + 1};
+    table->slots[i] = slot;
 }
 
 static void close_holes(struct table *table)
 {
+    memset(table->slots, 0, table->slot_count * sizeof(struct slot));
     uint32_t kept = 0;
     for (struct row *row = NULL; (row = table_next(table, row)); kept++)
-        if (row != row_at(table, kept))
-            memcpy(row_at(table, kept), row, table->row_size);
+        memmove(row_at(table, kept), row, table->row_size);
     table->first = 0;
     table->end = kept;
+    for (uint32_t index = 0; index < kept; index++) {
+        if (index + ROWS_AHEAD < kept)
+            table_prefetch(table, row_at(table, index + ROWS_AHEAD)->hash);
+        add_slot(table, (struct slot){row_at(table, index)->hash, index + 1});
+    }
+}
+
+static bool grow(struct table *table, size_t memory_limit)
+{
+    struct table old = *table;
+    size_t slot_count = MAX(2 * (size_t)old.slot_count, FEWEST_SLOTS), room = slot_count / 4 * 3;
+    size_t growth = (slot_count - old.slot_count) * sizeof(struct slot) + (room - old.room) * old.row_size;
+    if (value_memory + growth > memory_limit || slot_count > UINT32_MAX)
+        return false;
+    size_t slot_bytes = slot_count * sizeof(struct slot);
+    table->slots = memset(value_reallocate(NULL, 0, slot_bytes), 0, slot_bytes);
+    table->slot_count = slot_count;
+    /* In the old index's order, the new one is written almost in sequence. */
+    for (uint32_t i = 0; i < old.slot_count; i++)
+        if (old.slots[i].row)
+            add_slot(table, old.slots[i]);
+    value_free(old.slots, old.slot_count * sizeof(struct slot));
+    table->rows = value_reallocate(old.rows, old.room * old.row_size, room * old.row_size);
+    table->room = room;
+    return true;
 }
 
 static bool make_room(struct table *table, size_t memory_limit)
 {
-    if (table->count >= table->room - table->room / 4) {
-        size_t slots = MAX(2 * (size_t)table->slot_count, FEWEST_SLOTS), room = slots / 4 * 3;
-        size_t growth = (slots - table->slot_count) * sizeof(struct slot) + (room - table->room) * table->row_size;
-        if (value_memory + growth > memory_limit || slots > UINT32_MAX)
-            return false;
-        table->rows = value_reallocate(table->rows, table->room * table->row_size, room * table->row_size);
-        table->slots =
-            value_reallocate(table->slots, table->slot_count * sizeof(struct slot), slots * sizeof(struct slot));
-        table->room = room;
-        table->slot_count = slots;
-    }
+    if (table->count >= table->room - table->room / 4 && !grow(table, memory_limit))
+        return false;
     if (table->count != table->end)
         close_holes(table);
-    memset(table->slots, 0, table->slot_count * sizeof(struct slot));
-    for (uint32_t index = 0; index < table->end; index++) {
-        if (index + 16 < table->end)
-            __builtin_prefetch(&table->slots[row_at(table, index + 16)->hash & (table->slot_count - 1)], 1);
-        index_row(table, index);
-    }
     return true;
 }
 
-struct row *table_insert(struct table *table, const union value *keys, uint32_t hash, size_t memory_limit)
+struct row *table_obtain(struct table *table, const union value *keys, uint32_t hash, size_t memory_limit)
 {
-    if (value_memory > memory_limit || (table->end == table->room && !make_room(table, memory_limit)))
+    struct slot *slot = table->slots ? find_slot(table, keys, hash) : NULL;
+    if (slot && slot->row)
+        return row_at(table, slot->row - 1);
+    if (value_memory > memory_limit)
         return NULL;
-    struct row *row = row_at(table, table->end);
-    *row = (struct row){.hash = hash, .is_used = true, .value = element_create(table->global)};
-    for (unsigned i = 0; i < table->global->key_count; i++) {
-        row->keys[i] = keys[i];
-        if (table->global->key_types[i] == TYPE_STRING)
-            string_retain(keys[i].string);
+    if (!slot || table->end == table->room) {
+        if (!make_room(table, memory_limit))
+            return NULL;
+        slot = find_slot(table, keys, hash);
     }
-    index_row(table, table->end++);
+    struct row *row = row_at(table, table->end++);
+    *slot = (struct slot){hash, table->end};
+    *row = (struct row){.hash = hash, .is_used = true, .value = element_create(table->global)};
+    keys_copy(table->global, row->keys, keys);
     table->count++;
     return row;
 }

@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "lang/ir/ir.h"
-#include "runtime/vm/value.h"
+#include "runtime/vm/element.h"
 
 struct row {
     uint32_t hash;
@@ -30,8 +29,10 @@ void table_clear(struct table *table);
 
 uint32_t table_hash(const struct table *table, const union value *keys);
 struct row *table_find(const struct table *table, const union value *keys, uint32_t hash);
-/* The keys must be absent. The value is blank. Rows may move. NULL if value_memory would pass the limit. */
-struct row *table_insert(struct table *table, const union value *keys, uint32_t hash, size_t memory_limit);
+/* Finds the row, or adds one with a blank value, which may move the others. NULL if that would pass the limit. */
+struct row *table_obtain(struct table *table, const union value *keys, uint32_t hash, size_t memory_limit);
+/* Starts to bring what finding this hash will read into the cache. The table must not be empty. */
+void table_prefetch(const struct table *table, uint32_t hash);
 /* Other rows stay where they are. */
 void table_remove(struct table *table, struct row *row);
 
@@ -47,8 +48,3 @@ static inline struct row *table_next(const struct table *table, const struct row
             return (struct row *)(table->rows + offset);
     return NULL;
 }
-
-/* The values that a global holds: 0, "" or an empty aggregate to start with. */
-union value element_create(const struct ir_global *global);
-void element_assign(const struct ir_global *global, union value *element, union value borrowed);
-void element_destroy(const struct ir_global *global, union value element);

@@ -27,7 +27,7 @@ struct string *string_from_stack(uint64_t id)
 /* Draws the stacks in a style. What lies between them is kept as it is, or else read as addresses. */
 static void append_styled(struct vm *vm, GString *out, const struct string *string, enum stack_style style)
 {
-    for (size_t offset = 0; offset < string->length;) {
+    for (size_t offset = 0; offset < string->length && out->len <= LONGEST_STRING;) {
         uint64_t id;
         if (string_stack_at(string, offset, &id)) {
             stacks_render(vm->options.stacks, id, style, out);
@@ -43,11 +43,15 @@ static void append_styled(struct vm *vm, GString *out, const struct string *stri
     }
 }
 
+/* Many stacks in one string can stand for too much text. That throws, and gives "". */
 static struct string *render(struct vm *vm, const struct string *string, enum stack_style style)
 {
     g_string_truncate(vm->scratch, 0);
     append_styled(vm, vm->scratch, string, style);
-    return string_create(vm->scratch->str, strlen(vm->scratch->str));
+    if (vm->scratch->len <= LONGEST_STRING)
+        return string_create(vm->scratch->str, strlen(vm->scratch->str));
+    vm_string_too_long(vm);
+    return string_retain(empty_string);
 }
 
 USER_PRIMITIVE(render)

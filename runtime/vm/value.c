@@ -2,9 +2,12 @@
 
 #include <glib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     ALLOCATOR_OVERHEAD = 16,
+    LARGE_BLOCK = 4 << 20,
 };
 
 static union {
@@ -15,10 +18,20 @@ static union {
 struct string *const empty_string = &empty.string;
 size_t value_memory;
 
+/* Faults and TLB misses are most of what a large block costs. Whole pages, so that its mapping stays in one piece. */
+static void ask_for_huge_pages(char *block, size_t size)
+{
+    size_t offset = (uintptr_t)block % getpagesize();
+    madvise(block - offset, offset + size, MADV_HUGEPAGE);
+}
+
 void *value_reallocate(void *block, size_t old_size, size_t size)
 {
     value_memory += size - old_size + (block ? 0 : ALLOCATOR_OVERHEAD);
-    return block ? g_realloc(block, size) : g_malloc(size);
+    block = block ? g_realloc(block, size) : g_malloc(size);
+    if (size >= LARGE_BLOCK)
+        ask_for_huge_pages(block, size);
+    return block;
 }
 
 void value_free(void *block, size_t size)
@@ -70,6 +83,7 @@ struct string *string_append(struct string *left, const struct string *right)
     left->bytes[length] = '\0';
     left->length = length;
     left->has_stacks = has_stacks;
+    left->hash = 0;
     return left;
 }
 

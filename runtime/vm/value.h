@@ -10,7 +10,8 @@
 /* Counted by reference. It may hold stack tokens (lang/bpf/abi.h), but no other deferred text. */
 struct string {
     uint32_t references;
-    bool has_stacks;
+    bool has_stacks : 1;
+    uint32_t hash : 31; /* kept by table.c; 0 until the string is used as a key */
     size_t length, capacity;
     char bytes[]; /* a NUL follows them */
 };

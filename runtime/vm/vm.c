@@ -15,9 +15,11 @@ struct vm *vm_create(const struct ir_program *program, const struct vm_options *
         .options = *options,
         .caught = string_retain(empty_string),
         .routines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)routine_destroy),
+        .literals = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)string_release),
         .registers = g_array_new(FALSE, FALSE, sizeof(union value)),
         .calls = g_array_new(FALSE, FALSE, sizeof(struct call)),
         .output = g_string_new(NULL),
+        .formatted = g_string_new(NULL),
         .scratch = g_string_new(NULL),
         .output_is_terminal = options->output && isatty(fileno(options->output)),
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
@@ -41,11 +43,13 @@ void vm_destroy(struct vm *vm)
     string_release(vm->last_stacks);
     string_release(vm->last_stacks_text);
     g_hash_table_unref(vm->routines);
+    g_hash_table_unref(vm->literals);
     g_hash_table_unref(vm->warnings);
     g_array_unref(vm->registers);
     g_array_unref(vm->calls);
     g_array_unref(vm->commands);
     g_string_free(vm->output, TRUE);
+    g_string_free(vm->formatted, TRUE);
     g_string_free(vm->scratch, TRUE);
     g_free(vm->terminal);
     g_free(vm->last_report);
@@ -105,22 +109,16 @@ bool vm_stop(struct vm *vm)
 /* The limits' errors are fatal because they come from instructions that the compiler takes to be safe. */
 bool vm_out_of_memory(struct vm *vm)
 {
-    vm_fail(vm, "the script's arrays and strings need more than %zu MB; raise the limit with -D MAXMEMORY=KILOBYTES",
-            vm->options.memory_limit >> 20);
+    size_t limit = vm->options.memory_limit;
+    bool is_whole = limit % (1 << 20) == 0;
+    vm_fail(vm, "the script's arrays and strings need more than %zu %s; raise the limit with -D MAXMEMORY=KILOBYTES",
+            limit >> (is_whole ? 20 : 10), is_whole ? "MB" : "KB");
     vm->failure.is_fatal = true;
     return false;
 }
 
-/* Arrays stop growing at the limit. Strings and loops get a little more, so that full arrays can still be reported. */
-bool vm_check_memory(struct vm *vm)
+bool vm_string_too_long(struct vm *vm)
 {
-    return value_memory - value_memory / 5 <= vm->options.memory_limit || vm_out_of_memory(vm);
-}
-
-bool vm_check_length(struct vm *vm, size_t length)
-{
-    if (length <= LONGEST_STRING)
-        return vm_check_memory(vm);
     vm_fail(vm, "a string is longer than the limit of %d MB", LONGEST_STRING >> 20);
     vm->failure.is_fatal = true;
     return false;

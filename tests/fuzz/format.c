@@ -18,7 +18,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             operands[count++].number = number;
         operands[count++] = (piece->style & 0xff) == 's' ? string : number_value(number);
     }
-    struct vm vm = {.options.memory_limit = DEFAULT_MEMORY_LIMIT};
+    g_autoptr(GString) formatted = g_string_new(NULL);
+    struct vm vm = {.options.memory_limit = DEFAULT_MEMORY_LIMIT, .formatted = formatted};
     struct string *result = format_string(&vm, format, operands);
     g_assert(!result || !result->has_stacks);
     string_release(result);
