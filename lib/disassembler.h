@@ -4,7 +4,10 @@
 #include "lib/error.h"
 #include "lib/reader.h"
 
+/* Capstone 5 has a type of this name, and so has the kernel. */
+#define bpf_insn capstone_bpf_insn
 #include <capstone.h>
+#undef bpf_insn
 
 typedef struct disassembler disassembler_t; /* for g_autoptr */
 

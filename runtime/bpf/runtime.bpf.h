@@ -13,6 +13,10 @@
 
 #include <bpf/bpf_helpers.h>
 
+/* libbpf's own, from 1.3 on, is not a constant. */
+#undef offsetof
+#define offsetof __builtin_offsetof
+
 /*
  * Verified once for each program, with no knowledge of its arguments. They must be integers, or pointers to
  * structures, which the function must check for NULL. On Linux 6.1 such a pointer cannot be a map's key or value.
