@@ -9,6 +9,7 @@
 struct probes_options {
     const char *program; /* what `process` without a path means: the -c program or -x's executable; or NULL */
     pid_t target;        /* -x; else 0 */
+    bool has_target;     /* -c or -x */
     const char *const *debug_directories; /* ends with NULL, or is NULL */
     const char *sysroot;
 };

@@ -6,20 +6,20 @@
 #include <unistd.h>
 
 /* Where tracefs is not mounted, this makes a mount that is attached nowhere, and goes with its last descriptor. */
-static int open_file(const char *name)
+int tracefs_open(const char *name, int flags)
 {
     g_autofree char *path = g_build_filename("/sys/kernel/tracing", name, NULL);
-    int file = open(path, O_RDONLY | O_CLOEXEC);
+    int file = open(path, flags | O_CLOEXEC);
     int context = file < 0 ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
     if (context < 0)
         return file;
     int root = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
-                   ? fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY)
+                   ? fsmount(context, FSMOUNT_CLOEXEC, 0)
                    : -1;
     close(context);
     if (root < 0)
         return -1;
-    file = openat(root, name, O_RDONLY | O_CLOEXEC);
+    file = openat(root, name, flags | O_CLOEXEC);
     close(root);
     return file;
 }
@@ -28,7 +28,7 @@ static int open_file(const char *name)
 static GHashTable *read_list(struct probes *probes, const char *name)
 {
     GHashTable **table = probes_state(probes, name, sizeof(GHashTable *));
-    int descriptor = *table ? -1 : open_file(name);
+    int descriptor = *table ? -1 : tracefs_open(name, O_RDONLY);
     FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "r");
     if (!file)
         return *table;

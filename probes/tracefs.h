@@ -3,6 +3,9 @@
 
 #include "probes/family.h"
 
+/* A descriptor of one of its files, or -1. */
+int tracefs_open(const char *name, int flags);
+
 /* From the name of each tracepoint to the name of its system. */
 GHashTable *tracefs_systems(struct probes *probes);
 /* Its keys are the names of the functions that ftrace can hook. */

@@ -9,6 +9,8 @@ workload user_library -g -shared -fPIC -o "$WORK/libtotal.so"
 workload user_tree -g -pthread -L"$WORK" -ltotal -Wl,-rpath,'$ORIGIN'
 workload user_marks
 check_process_tree
+check_inheritance
+is "and none is said to be late" "$err" ""
 check_markers
 
 run -l "process(\"$WORK/user_tree\").function(\"{main,_sta*,absent}\")"
@@ -57,14 +59,27 @@ ask ours one && ask other one
 finish INT
 is "a target's probes see it alone" "$out" "$ours:1 "
 
-is_traced() { ask ours more && grep -q "^$answer$" "$WORK/stdout"; }
-start -x "$ours" -e 'probe process.library("libtotal*").function("library_add") { println(pid()) }'
+start -x "$ours" -e "probe process.library(\"libtotal*\").function(\"library_add\") $count"
 ask ours fork
 child=$answer
-ok "a new child is followed into a library that others use" await is_traced
 finish INT
-like "and the delay is reported" "$err" '1 child process may have run for a moment'
+is "a running target's new child is seen from its first call" "$out$(grep moment <<<"$err")" "$child:1 "
 ok "no breakpoint stays in the child" has_no_breakpoint "$child"
+
+definitions() { unshare -m sh -c 'mount -t tracefs none /tmp && cut -d" " -f1 /tmp/uprobe_events' | sort -u; }
+has_gone() { ! definitions | grep -qFx "$1"; }
+earlier=$(definitions)
+start -x "$child" -e "probe process.library(\"libtotal*\").function(\"library_add\") $count"
+defined=$(comm -13 <(echo "$earlier") <(definitions) | head -n 1)
+like "the probes are defined in tracefs" "$defined" '^p:stacktap/'
+finish KILL
+ok "and removed from there after SIGKILL" await has_gone "$defined"
+ok "as is the breakpoint" await has_no_breakpoint "$child"
+
+run -c "$WORK/user_tree once" -e 'global n
+    probe process.library("libc.so*").function("[_a-r]*").call { n[ppfunc()]++ }
+    probe end { println(n["exit"], n["_exit"], n["__libc_start_main_impl"] + n["__libc_start_main"], n["abort"]) }'
+is "more inherited sites than one handler has keys for" "$out" 1110
 
 cp "$WORK/user_tree" "$WORK/another"
 start -e "global n probe process(\"$WORK/another\").library(\"libtotal.so\").function(\"library_add\") { n[\"add\"]++ }

@@ -1,20 +1,13 @@
-/*
- * A uprobe is set in one process or in all; the kernel has nothing for a tree of them. With a target, breakpoints go
- * into the whole file if no other process uses it, and a guard picks out the target's hits: that misses nothing. A
- * file that others use, such as the C library, gets them for each process of the tree, so as to slow no one else.
- */
 #include "probes/process/attach.h"
 
 #include "lib/list.h"
-#include "lib/process_tree.h"
-#include "lib/procfs.h"
 #include "probes/process/breakpoints.h"
-#include "probes/process/exits.h"
 #include "probes/process/follower.h"
+#include "probes/process/reach.h"
 #include "probes/process/site.h"
+#include "probes/source/instruction_x86.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 const char *uprobe_mechanism(const struct site *base)
 {
@@ -22,9 +15,18 @@ const char *uprobe_mechanism(const struct site *base)
     return site->uses_trampoline ? "uretprobe" : site->entry ? "uprobes on return instructions" : "uprobe";
 }
 
-struct program_kind uprobe_program_kind(const struct site *site G_GNUC_UNUSED)
+struct program_kind uprobe_program_kind(const struct site *site)
 {
-    return breakpoints_program_kind();
+    bool is_inherited = ((const struct user_site *)site)->reach == REACH_HEIRS;
+    return is_inherited ? (struct program_kind){.type = BPF_PROG_TYPE_KPROBE} : breakpoints_program_kind();
+}
+
+static bool can_be_probed(const struct user_site *site)
+{
+    for (size_t i = 0; i < site->address_count; i++)
+        if (!instruction_can_be_probed(site->binary, site->addresses[i]))
+            return false;
+    return true;
 }
 
 static bool leave_out(const struct user_site *site, GError **error)
@@ -54,53 +56,18 @@ static struct breakpoints *list_breakpoints(struct arena *arena, const GPtrArray
     };
     for (guint index = sites->len; index-- > 0;) {
         const struct user_site *site = sites->pdata[index];
-        bool is_misread = site->address_count && code_is_misread_by_kernel(site->binary, site->addresses[0]);
-        if (is_misread && !leave_out(site, error))
+        bool is_refused = !can_be_probed(site);
+        if (is_refused && !leave_out(site, error))
             return NULL;
-        for (size_t i = 0; i < site->address_count && !is_misread; i++) {
+        for (size_t i = 0; i < site->address_count && !is_refused; i++) {
             if (site->semaphore)
                 elf_file_address_to_offset(site->binary->file, site->semaphore, &list->semaphores[list->count]);
-            list->cookies[list->count] = index;
+            list->cookies[list->count] = site->site.selector ? site->site.key : index;
             list->count +=
                 elf_file_address_to_offset(site->binary->file, site->addresses[i], &list->offsets[list->count]);
         }
     }
     return list;
-}
-
-struct usage {
-    struct stat file;
-    bool is_known, is_used;
-};
-
-/* Devices cannot be compared: an overlay file system shows two. */
-static void note_mapping(void *context, const struct code_mapping *mapping)
-{
-    struct usage *usage = context;
-    usage->is_used |= (uint32_t)mapping->inode == (uint32_t)usage->file.st_ino;
-}
-
-static void note_process(struct usage *usage, const struct binary *binary, pid_t process)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/exe", process);
-    struct stat program;
-    if (!binary_is_program(binary))
-        process_each_mapping(process, note_mapping, usage);
-    else if (stat(path, &program) == 0)
-        usage->is_used = program.st_ino == usage->file.st_ino && program.st_dev == usage->file.st_dev;
-}
-
-static bool is_used_by_others(struct probes *probes, const struct binary *binary, pid_t target)
-{
-    struct usage *usage = probes_state(probes, binary, sizeof *usage);
-    if (!usage->is_known && fstat(binary->file->descriptor, &usage->file) == 0) {
-        g_autoptr(GArray) others = g_array_new(FALSE, FALSE, sizeof(pid_t));
-        g_array_unref(process_tree(target, others));
-        for (guint i = 0; i < others->len && !usage->is_used; i++)
-            note_process(usage, binary, g_array_index(others, pid_t, i));
-    }
-    usage->is_known = true;
-    return usage->is_used;
 }
 
 static bool report_refusals(const struct breakpoints *breakpoints, const GPtrArray *sites, GError **error)
@@ -122,9 +89,10 @@ bool uprobe_attach(struct probes *probes, const GPtrArray *sites, int program, p
     struct breakpoints *breakpoints = list_breakpoints(probes->arena, sites, program, error);
     if (!breakpoints)
         return false;
-    bool is_set = !first->pid && target && is_used_by_others(probes, binary, target)
-                      ? follower_add(probes, target, breakpoints, binary->path)
-                      : breakpoints_set(breakpoints, first->pid, probes);
+    if (!breakpoints->count)
+        return true;
+    bool is_set = first->reach == REACH_DIRECT ? breakpoints_set(breakpoints, first->pid, probes)
+                                               : follower_add(probes, target, breakpoints, binary->path);
     if (!is_set && errno == ENOSYS)
         return fail(error, "this kernel cannot probe programs: it was built without CONFIG_UPROBE_EVENTS");
     if (!is_set && errno == EACCES)

@@ -115,7 +115,7 @@ static bool set_each(struct breakpoints *breakpoints, pid_t process, struct prob
 
 bool breakpoints_set(struct breakpoints *breakpoints, pid_t process, struct probes *holder)
 {
-    if (breakpoints->count && breakpoints_share_a_link())
+    if (breakpoints_share_a_link())
         return set_shared(breakpoints, 0, breakpoints->count, process, holder);
     return set_each(breakpoints, process, holder);
 }

@@ -5,6 +5,7 @@
 #include "probes/process/exits.h"
 #include "probes/process/loops.h"
 #include "probes/process/returns.h"
+#include "probes/source/instruction_x86.h"
 #include "probes/source/variables.h"
 
 #include <dlfcn.h>
@@ -126,7 +127,7 @@ static struct user_site *new_site(const struct subject *subject, enum code_form 
     const char *rest = spell(subject->probes->arena, form, point);
     if (point->is_entry && is_go(subject->binary)) {
         struct source_point *later = arena_copy(subject->probes->arena, point, sizeof *point);
-        later->address = code_after_go_stack_check(subject->binary, point->address);
+        later->address = instruction_after_go_stack_check(subject->binary, point->address);
         point = later;
     } else {
         point = source_entry_for_parameters(point);

@@ -171,37 +171,3 @@ bool code_is_boundary(struct disassembler *disassembler, struct binary *binary, 
         continue;
     return range.start == address;
 }
-
-bool code_is_misread_by_kernel(const struct binary *binary, uint64_t address)
-{
-    enum {
-        SHORT_VEX = 0xc5,
-        LONG_VEX = 0xc4,
-        EVEX = 0x62
-    };
-    struct reader code = elf_file_read_at(binary->file, address);
-    uint64_t prefix = reader_unsigned(&code, 1);
-    if (prefix != SHORT_VEX && prefix != LONG_VEX && prefix != EVEX)
-        return false;
-    reader_bytes(&code, prefix == SHORT_VEX ? 1 : prefix == LONG_VEX ? 2 : 3);
-    uint64_t opcode = reader_unsigned(&code, 1);
-    return (opcode & 0xf0) == 0x70 || opcode == 0x90 || opcode == 0xe8 || opcode == 0xe9 || opcode == 0xeb;
-}
-
-uint64_t code_after_go_stack_check(const struct binary *binary, uint64_t entry)
-{
-    static const char comparison[] = "\x3b\x66\x10"; /* with the limit, at 0x10(%r14) */
-    enum {
-        LONGEST_CHECK = 24,
-        SHORT_JBE = 0x76,
-        LONG_JBE = 0x860f
-    };
-    struct reader code = elf_file_read_at(binary->file, entry);
-    const uint8_t *start = code.at;
-    const uint8_t *found = start ? memmem(start, MIN(reader_left(&code), LONGEST_CHECK), comparison, 3) : NULL;
-    if (!found)
-        return entry;
-    reader_bytes(&code, found + 3 - start);
-    uint64_t jump = entry + (found + 3 - start), opcode = reader_unsigned(&code, 2);
-    return (opcode & 0xff) == SHORT_JBE ? jump + 2 : opcode == LONG_JBE ? jump + 6 : entry;
-}

@@ -15,7 +15,3 @@ struct exits exits_find(struct disassembler *disassembler, struct binary *binary
 
 /* Whether an instruction starts at the address. */
 bool code_is_boundary(struct disassembler *disassembler, struct binary *binary, uint64_t address);
-/* Many kernels take some vector instructions for jumps, and so never run one that has a breakpoint on it. */
-bool code_is_misread_by_kernel(const struct binary *binary, uint64_t address);
-/* A Go function starts again after its stack has grown. This gives the first instruction that runs only once. */
-uint64_t code_after_go_stack_check(const struct binary *binary, uint64_t entry);

@@ -2,41 +2,43 @@
 
 #include "lib/list.h"
 #include "lib/process_tree.h"
+#include "probes/process/heritage.h"
+#include "probes/process/task_watch.h"
 
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
-#include <poll.h>
-#include <pthread.h>
-#include <sys/eventfd.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
-    RING_PAGES = 32,
     CLOSING_THREADS = 16,
 };
 
-struct task_record {
-    struct perf_event_header header;
-    int32_t process, parent, thread, parent_thread;
-    uint64_t time;
+/* One handler's breakpoints. */
+struct set {
+    struct breakpoints *breakpoints; /* unless inherited, with its own descriptor of the program */
+    uint32_t event;                  /* if inherited */
+};
+
+/* Times are those of task records. */
+struct member {
+    struct probes *holder;    /* of what is its alone, or NULL */
+    uint64_t bequeaths_since; /* tasks that it started before then inherited too little */
+    uint64_t anchored_since;
 };
 
 struct follower {
     struct probes *probes;
     pid_t target;
     const char *file;
-    GMutex lock;           /* for the next two */
-    GPtrArray *sets;       /* of struct breakpoints, each with its own descriptor of the program */
-    GHashTable *processes; /* each id has a struct probes, which holds its breakpoints */
-    int map, stop;
-    struct perf_buffer *rings;
-    GArray *records;
-    GThread *thread;
+    bool inherits, needs_anchors;
+    struct task_watch *watch;
     GThreadPool *closers;
+
+    GMutex lock; /* for the rest */
+    GPtrArray *sets;
+    GHashTable *members;    /* by process id */
+    struct probes *estate;  /* holds what is inherited, which must outlast the task that it was given to */
+    uint64_t exposed_until; /* an exit before then may have taken another process's breakpoints along */
     unsigned late;
 };
 
@@ -46,155 +48,195 @@ static struct follower *follower_of(struct probes *probes)
     return probes_state(probes, &key, sizeof(struct follower));
 }
 
+static struct member *find_member(const struct follower *follower, pid_t process)
+{
+    return g_hash_table_lookup(follower->members, GINT_TO_POINTER(process));
+}
+
 static void close_holder(void *holder, void *unused G_GNUC_UNUSED)
 {
     probes_destroy(holder);
 }
 
-static void add_process(struct follower *follower, pid_t process)
+static void remove_member(struct follower *follower, pid_t process)
 {
-    if (g_hash_table_contains(follower->processes, GINT_TO_POINTER(process)))
-        return;
-    struct probes *holder = probes_create(&follower->probes->options);
-    g_hash_table_insert(follower->processes, GINT_TO_POINTER(process), holder);
-    follower->late += follower->sets->len > 0;
-    FOR_EACH (struct breakpoints *, breakpoints, follower->sets)
-        if (!breakpoints_set(breakpoints, process, holder))
-            break; /* it has ended already */
+    const struct member *member = find_member(follower, process);
+    if (member && member->holder)
+        g_thread_pool_push(follower->closers, member->holder, NULL);
+    g_hash_table_remove(follower->members, GINT_TO_POINTER(process));
 }
 
+static uint64_t now(void)
+{
+    return (uint64_t)g_get_monotonic_time() * 1000;
+}
+
+static struct probes *holder_of(const struct follower *follower, struct member *member)
+{
+    if (!member->holder)
+        member->holder = probes_create(&follower->probes->options);
+    return member->holder;
+}
+
+static void anchor(const struct follower *follower, const struct set *set, pid_t process, struct member *member)
+{
+    if (follower->needs_anchors) {
+        heritage_anchor(set->event, process, holder_of(follower, member));
+        member->anchored_since = now();
+    }
+}
+
+/* A task that has ended is no failure. */
+static bool set_in_member(const struct follower *follower, const struct set *set, pid_t process, struct member *member)
+{
+    if (!follower->inherits)
+        return breakpoints_set(set->breakpoints, process, holder_of(follower, member)) || errno == ESRCH;
+    g_autoptr(GArray) threads = process_threads(process);
+    for (guint i = 0; i < threads->len; i++)
+        if (!heritage_give(set->event, g_array_index(threads, pid_t, i), follower->estate) && errno != ESRCH)
+            return false;
+    member->bequeaths_since = now();
+    anchor(follower, set, process, member);
+    return true;
+}
+
+static void add_member(struct follower *follower, pid_t process, bool has_inherited)
+{
+    struct member *member = g_new0(struct member, 1);
+    g_hash_table_insert(follower->members, GINT_TO_POINTER(process), member);
+    FOR_EACH (const struct set *, set, follower->sets) {
+        if (has_inherited)
+            anchor(follower, set, process, member);
+        else
+            set_in_member(follower, set, process, member);
+    }
+    follower->late += !follower->inherits && follower->sets->len;
+}
+
+/* At the start, and when news of some processes has been lost. */
 static void add_tree(struct follower *follower)
 {
-    g_autoptr(GArray) tree = process_tree(follower->target, NULL);
-    for (guint i = 0; i < tree->len; i++)
-        add_process(follower, g_array_index(tree, pid_t, i));
+    g_autoptr(GArray) tree = process_tree(follower->target);
+    for (guint i = 0; i < tree->len; i++) {
+        pid_t process = g_array_index(tree, pid_t, i);
+        if (process != getpid() && !find_member(follower, process))
+            add_member(follower, process, follower->inherits);
+    }
 }
 
-static enum bpf_perf_event_ret take_record(void *context, int cpu G_GNUC_UNUSED, struct perf_event_header *header)
+static void note_start(struct follower *follower, const struct task_record *record)
+{
+    const struct member *parent = find_member(follower, record->parent);
+    bool has_inherited = parent && follower->inherits && record->time > parent->bequeaths_since;
+    if (record->process != record->thread) {
+        if (parent && follower->inherits && !has_inherited)
+            FOR_EACH (const struct set *, set, follower->sets)
+                heritage_give(set->event, record->thread, follower->estate);
+    } else if (!parent) {
+        remove_member(follower, record->process); /* in case its id was reused, and that news lost */
+    } else if (!find_member(follower, record->process)) {
+        add_member(follower, record->process, has_inherited);
+        if (follower->needs_anchors &&
+            (record->parent_thread != record->parent || record->time < parent->anchored_since))
+            follower->exposed_until = now();
+    }
+}
+
+static void note_end(struct follower *follower, const struct task_record *record)
+{
+    if (!find_member(follower, record->process))
+        return;
+    if (record->time < follower->exposed_until) {
+        follower->exposed_until = 0;
+        follower->late++;
+    }
+    if (record->process != record->thread)
+        return;
+    /* The kernel also ends a task's perf events, though not its links, when it runs a program that raises its rights.
+     */
+    bool goes_on = process_is_running(record->process);
+    if (goes_on && !follower->inherits && breakpoints_share_a_link())
+        return;
+    remove_member(follower, record->process);
+    if (goes_on) {
+        add_member(follower, record->process, false);
+        follower->late += follower->inherits;
+    }
+}
+
+static void note_task(void *context, const struct task_record *record)
 {
     struct follower *follower = context;
-    struct task_record record = {.header = *header};
-    memcpy(&record, header, MIN(header->size, sizeof record));
-    g_array_append_val(follower->records, record);
-    return LIBBPF_PERF_EVENT_CONT;
-}
-
-static int compare_times(gconstpointer left, gconstpointer right)
-{
-    const struct task_record *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
-}
-
-static void apply_record(struct follower *follower, const struct task_record *record)
-{
-    void *holder;
-    if (record->header.type == PERF_RECORD_LOST)
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
+    if (record->header.type == PERF_RECORD_FORK)
+        note_start(follower, record);
+    else if (record->header.type == PERF_RECORD_EXIT)
+        note_end(follower, record);
+    else if (record->header.type == PERF_RECORD_LOST)
         add_tree(follower);
-    else if (record->process != record->thread)
-        return;
-    else if (record->header.type == PERF_RECORD_FORK &&
-             g_hash_table_contains(follower->processes, GINT_TO_POINTER(record->parent)))
-        add_process(follower, record->process);
-    else if (record->header.type == PERF_RECORD_EXIT &&
-             g_hash_table_steal_extended(follower->processes, GINT_TO_POINTER(record->process), NULL, &holder))
-        g_thread_pool_push(follower->closers, holder, NULL);
-}
-
-static void *follow(void *argument)
-{
-    struct follower *follower = argument;
-    /* It races each new child to its first instructions. */
-    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
-    struct pollfd waits[] = {{follower->stop, POLLIN, 0}, {perf_buffer__epoll_fd(follower->rings), POLLIN, 0}};
-    while (!waits[0].revents) {
-        poll(waits, G_N_ELEMENTS(waits), -1);
-        perf_buffer__consume(follower->rings);
-        g_array_sort(follower->records, compare_times); /* each CPU has its own ring */
-        g_mutex_lock(&follower->lock);
-        for (guint i = 0; i < follower->records->len; i++)
-            apply_record(follower, &g_array_index(follower->records, struct task_record, i));
-        g_mutex_unlock(&follower->lock);
-        g_array_set_size(follower->records, 0);
-    }
-    return NULL;
 }
 
 static void stop(struct probes *probes)
 {
     struct follower *follower = follower_of(probes);
-    eventfd_write(follower->stop, 1);
-    g_thread_join(follower->thread);
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, follower->processes);
-    for (void *holder; g_hash_table_iter_next(&each, NULL, &holder);)
-        g_thread_pool_push(follower->closers, holder, NULL);
+    if (follower->watch)
+        task_watch_destroy(follower->watch);
+    g_autoptr(GList) processes = g_hash_table_get_keys(follower->members);
+    for (const GList *each = processes; each; each = each->next)
+        remove_member(follower, GPOINTER_TO_INT(each->data));
     g_thread_pool_free(follower->closers, FALSE, TRUE);
+    probes_destroy(follower->estate);
+    heritage_end(probes);
     if (follower->late)
         notice("%u child process%s may have run for a moment before the probes in %s reached %s; without -c or -x "
                "they are set in every process, and miss nothing",
                follower->late, follower->late == 1 ? "" : "es", follower->file, follower->late == 1 ? "it" : "them");
 
-    FOR_EACH (struct breakpoints *, breakpoints, follower->sets)
-        close(breakpoints->program);
+    FOR_EACH (const struct set *, set, follower->sets)
+        if (!follower->inherits)
+            close(set->breakpoints->program);
     g_ptr_array_unref(follower->sets);
-    g_hash_table_unref(follower->processes);
-    g_array_unref(follower->records);
-    perf_buffer__free(follower->rings);
-    close(follower->map);
-    close(follower->stop);
+    g_hash_table_unref(follower->members);
     g_mutex_clear(&follower->lock);
     *follower = (struct follower){0};
 }
 
 static bool start(struct follower *follower)
 {
-    struct perf_event_attr births = {
-        .size = sizeof births,
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_BPF_OUTPUT,
-        .task = true,
-        .watermark = true,
-        .wakeup_watermark = 1,
-        .use_clockid = true,
-        .clockid = CLOCK_MONOTONIC,
-    };
-    follower->map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, 4, 4, libbpf_num_possible_cpus(), NULL);
-    if (follower->map < 0)
-        return false;
-    follower->rings = perf_buffer__new_raw(follower->map, RING_PAGES, &births, take_record, follower, NULL);
-    follower->stop = follower->rings ? eventfd(0, EFD_CLOEXEC) : -1;
-    if (follower->stop < 0) {
-        perf_buffer__free(follower->rings);
-        close(follower->map);
-        return false;
-    }
     g_mutex_init(&follower->lock);
-    follower->sets = g_ptr_array_new();
-    follower->processes = g_hash_table_new(NULL, NULL);
-    follower->records = g_array_new(FALSE, FALSE, sizeof(struct task_record));
+    follower->inherits = heritage_is_possible(follower->probes);
+    follower->needs_anchors = follower->inherits && heritage_can_be_swapped();
+    follower->sets = g_ptr_array_new_with_free_func(g_free);
+    follower->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    follower->estate = probes_create(&follower->probes->options);
     follower->closers = g_thread_pool_new(close_holder, NULL, CLOSING_THREADS, FALSE, NULL);
-    add_tree(follower);
-    follower->thread = g_thread_new("follow", follow, follower);
     follower->probes->before_detach = stop;
+
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
+    if (!(follower->watch = task_watch_create(note_task, follower)))
+        return false;
+    add_tree(follower);
     return true;
 }
 
 bool follower_add(struct probes *probes, pid_t target, struct breakpoints *breakpoints, const char *file)
 {
     struct follower *follower = follower_of(probes);
-    if (!follower->thread) {
+    if (!follower->probes) {
         *follower = (struct follower){.probes = probes, .target = target, .file = file};
         if (!start(follower))
             return false;
     }
-    if ((breakpoints->program = fcntl(breakpoints->program, F_DUPFD_CLOEXEC, 0)) < 0)
-        return false;
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
-    g_ptr_array_add(follower->sets, breakpoints);
+    struct set set = {.breakpoints = breakpoints};
+    if (follower->inherits ? !(set.event = heritage_create(probes, breakpoints, follower->estate))
+                           : (breakpoints->program = fcntl(breakpoints->program, F_DUPFD_CLOEXEC, 0)) < 0)
+        return false;
+    g_ptr_array_add(follower->sets, g_memdup2(&set, sizeof set));
     GHashTableIter each;
-    g_hash_table_iter_init(&each, follower->processes);
-    for (void *process, *holder; g_hash_table_iter_next(&each, &process, &holder);)
-        if (!breakpoints_set(breakpoints, GPOINTER_TO_INT(process), holder) && errno != ESRCH)
+    g_hash_table_iter_init(&each, follower->members);
+    for (void *process, *member; g_hash_table_iter_next(&each, &process, &member);)
+        if (!set_in_member(follower, &set, GPOINTER_TO_INT(process), member))
             return false;
     return true;
 }

@@ -1,8 +1,18 @@
 #include "probes/process/site.h"
 
+#include "probes/process/heritage.h"
 #include "probes/x86_64.h"
 
 #include <inttypes.h>
+
+static void give_key(struct probes *probes, struct user_site *site)
+{
+    static const char key;
+    unsigned *count = probes_state(probes, &key, sizeof *count);
+    site->site.selector = HERITAGE_SELECTOR;
+    site->site.key = *count % SITE_KEY_LIMIT;
+    site->key_round = (*count)++ / SITE_KEY_LIMIT;
+}
 
 struct user_site *user_site_create(const struct subject *subject, const char *rest, const char *function,
                                    uint64_t address)
@@ -17,6 +27,9 @@ struct user_site *user_site_create(const struct subject *subject, const char *re
     site->pid = subject->pid;
     site->addresses = arena_copy(probes->arena, &address, sizeof address);
     site->address_count = 1;
+    site->reach = subject->pid ? REACH_DIRECT : reach_of(probes, subject->binary);
+    if (site->reach == REACH_HEIRS)
+        give_key(probes, site);
     user_site_regroup(probes, site);
     return site;
 }
@@ -25,8 +38,8 @@ void user_site_regroup(struct probes *probes, struct user_site *site)
 {
     const struct site *entry = site->entry ? &site->entry->site : &site->site;
     site->site.group =
-        arena_printf(probes->arena, "uprobe %p %d %d %s %s", (void *)site->binary, site->pid, site->uses_trampoline,
-                     entry->guard ? entry->guard : "", entry->frame ? entry->frame : "");
+        arena_printf(probes->arena, "uprobe %p %d %d %u %s %s", (void *)site->binary, site->pid, site->uses_trampoline,
+                     site->key_round, entry->guard ? entry->guard : "", entry->frame ? entry->frame : "");
 }
 
 struct source_context user_site_context(struct probes *probes, const struct user_site *site)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "probes/family.h"
+#include "probes/process/reach.h"
 #include "probes/source/location.h"
 
 /* The `process(...)` and `.library(...)` at the start of a point, resolved to one file. */
@@ -25,6 +26,8 @@ struct user_site {
     struct site site;
     struct binary *binary;
     pid_t pid;
+    enum reach reach;
+    unsigned key_round;        /* how often the keys for a selector had run out before its own */
     const uint64_t *addresses; /* as linked; a return site may have any number */
     size_t address_count;
     bool uses_trampoline; /* a return site for which the kernel replaces the return address */

@@ -15,7 +15,7 @@ const char *subject_guard(const struct subject *subject, bool checks_program)
     const struct probes *probes = subject->probes;
     if (subject->pid)
         return arena_printf(probes->arena, "__pid() == %d", subject->pid);
-    const char *guard = probes->options.program ? "__in_target_set(__pid())" : NULL;
+    const char *guard = probes->options.has_target ? "__in_target_set(__pid())" : NULL;
     struct stat status;
     if (checks_program && fstat(subject->program->file->descriptor, &status) == 0)
         guard = arena_printf(probes->arena, "%s && __runs_file(%" PRIu32 ", %jd)", guard ? guard : "1",

@@ -1,6 +1,7 @@
 #include "probes/source/variables.h"
 
 #include "probes/source/convention.h"
+#include "probes/source/instruction_x86.h"
 #include "probes/source/pattern.h"
 #include "probes/types/model.h"
 
@@ -242,16 +243,6 @@ void source_list_variables(struct probes *probes, const struct source_context *c
             probes_list_parameters(probes, &variables_of(&scope)[i], 1, variables);
 }
 
-static bool sets_frame_pointer(const struct source_point *entry)
-{
-    static const char prologue[] = "\x55\x48\x89\xe5"; /* push %rbp; mov %rsp,%rbp */
-    enum {
-        AFTER_ENDBR = 8
-    };
-    struct reader code = elf_file_read_at(entry->binary->file, entry->address);
-    return !code.failed && memmem(code.at, MIN(reader_left(&code), AFTER_ENDBR), prologue, sizeof prologue - 1);
-}
-
 const struct source_point *source_entry_for_parameters(const struct source_point *entry)
 {
     if (!entry->is_entry || !entry->function)
@@ -267,7 +258,8 @@ const struct source_point *source_entry_for_parameters(const struct source_point
         return entry;
 
     struct source_point later = *entry;
-    later.address = dwarf_function_prologue_end(entry->function, sets_frame_pointer(entry));
+    later.address =
+        dwarf_function_prologue_end(entry->function, instructions_set_frame_pointer(entry->binary, entry->address));
     later.is_entry = false;
     return later.address && source_frame_address(&later) ? arena_copy(entry->binary->arena, &later, sizeof later)
                                                          : entry;

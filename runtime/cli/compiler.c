@@ -10,6 +10,7 @@ void compiler_init(struct compiler *compiler, const struct options *options, con
     compiler->probes = probes_create(&(struct probes_options){
         .program = target->program,
         .target = target->is_child ? 0 : target->pid,
+        .has_target = target->pid != 0,
         .debug_directories = options->debug_directories,
         .sysroot = options->sysroot,
     });

@@ -24,7 +24,7 @@ static void add_target(struct kernel *kernel, pid_t pid)
 
 static void add_running_descendants(struct kernel *kernel)
 {
-    g_autoptr(GArray) tree = process_tree(kernel->options.target, NULL);
+    g_autoptr(GArray) tree = process_tree(kernel->options.target);
     for (unsigned i = 0; i < tree->len; i++)
         if (g_array_index(tree, pid_t, i) != getpid())
             add_target(kernel, g_array_index(tree, pid_t, i));

@@ -9,6 +9,7 @@ workload user_tree -g -pthread -L"$WORK" -ltotal -Wl,-rpath,'$ORIGIN'
 workload user_marks
 workload user_returns -g
 check_process_tree
+check_inheritance
 check_markers
 
 run -c "$WORK/user_returns" -e '

@@ -18,6 +18,20 @@ check_process_tree() {
         "added 10, begin 5, end 4, plt library_add 5, returned 5, thread.begin 2, thread.end 2, total 1006, work 5, "
 }
 
+# With the library in use by another process. On one CPU, where the kernel would swap relatives' events if it could.
+check_inheritance() {
+    local other
+    exec {other}> >(exec "$WORK/user_tree" serve >"$WORK/other-user")
+    echo ready >&"$other"
+    await test -s "$WORK/other-user"
+    run -c "taskset -c 0 $WORK/user_tree dynasty" -e "global calls, added
+        probe process(\"$WORK/libtotal.so\").function(\"library_add\") { calls++ }
+        probe process(\"$WORK/libtotal.so\").function(\"library_add\").return { added += \$amount }
+        probe end { println(calls, \" \", added) }"
+    exec {other}>&-
+    is "no descendant misses a hit in a library that others use" "$out" "79 158"
+}
+
 check_markers() {
     run -c "$WORK/user_marks" -e '
     probe process.mark("guarded") { printf("%d%s ", $arg1, user_string($arg2)) }

@@ -1,6 +1,7 @@
 /*
  * Calls work() once itself, in each of two threads, in a forked child, and in a child that runs it anew. A third child
  * is killed. With "serve", it calls work() for each line of input instead; after the line "fork", a child does.
+ * With "dynasty", it starts three generations of three children, some through exec: 79 calls of work().
  */
 #include <pthread.h>
 #include <signal.h>
@@ -32,10 +33,29 @@ static void serve(void)
     }
 }
 
+static void have_children(const char *program, int generations)
+{
+    work(NULL);
+    for (int i = 0; generations && i < 3; i++) {
+        if (fork() == 0) {
+            if (generations == 1 && i % 2)
+                execl(program, program, "once", NULL);
+            have_children(program, generations - 1);
+            _exit(0);
+        }
+        wait(NULL);
+        work(NULL);
+    }
+}
+
 int main(int count, char **arguments)
 {
     if (count > 1 && strcmp(arguments[1], "serve") == 0) {
         serve();
+        return 0;
+    }
+    if (count > 1 && strcmp(arguments[1], "dynasty") == 0) {
+        have_children(arguments[0], 3);
         return 0;
     }
     work(NULL);
