@@ -13,6 +13,7 @@ enum {
     MAX_ALIAS_STEPS = 200000,     /* probe points tried, for the whole script */
     MAX_SITES = 100000,           /* matched by the whole script */
     MAX_TERMS = 1000000,          /* in all handlers and functions, after aliases and $variables are expanded */
+    MAX_LIVE_VALUES = 10000000,   /* at the start of each block, in all handlers and functions */
     MAX_HISTOGRAM_BUCKETS = 1024, /* of @hist_linear */
     MAX_ARRAY_SIZE = 1 << 30,     /* as declared */
 };

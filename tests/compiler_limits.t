@@ -55,6 +55,13 @@ REFUSED = {
         "limit of 1000000 operations",
     ),
     "overloads": ("function f() { next } " * 50000 + begin("f(); " * 50000), "limit of 1000000 operations"),
+    "variables across branches": (
+        begin(
+            "".join(f"v{i} = pid()\n" for i in range(5000))
+            + "".join(f"if (v{i} == 1) println(1)\n" for i in range(5000))
+        ),
+        "too many variables across too many branches",
+    ),
     "buckets": ("global h " + begin("h <<< 1; print(@hist_linear(h, 0, 1 << 62, 1))"), "at most 1024 buckets"),
     "an array's size": ("global a[99999999999999] " + begin("a[1] = 1"), "size must be"),
     "errors without end": (begin("x = ) \n" * 100000), "too many errors"),

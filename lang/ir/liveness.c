@@ -13,6 +13,7 @@ struct liveness {
     GArray *nothing;
     unsigned *live; /* a register is live at the cursor if this holds `walk` */
     unsigned walk;
+    size_t size; /* of all the lists at_start */
 };
 
 struct survey {
@@ -70,6 +71,7 @@ static void mark_live(struct liveness *liveness, struct visit *visits, GArray *p
         liveness->at_start[block] = g_array_new(FALSE, FALSE, sizeof(int));
     g_array_append_val(liveness->at_start[block], reg);
     g_array_append_val(pending, block);
+    liveness->size++;
 }
 
 /* Walks back from each use until a definition. An instruction that throws has not defined its result. */
@@ -92,7 +94,8 @@ static void spread(struct liveness *liveness, const struct survey *survey, struc
     g_array_set_size(pending, 0);
 }
 
-struct liveness *liveness_create(const struct ir_function *function)
+/* Gives up once it is larger than `most`. */
+static struct liveness *create_at_most(const struct ir_function *function, size_t most)
 {
     unsigned registers = function->registers->len, blocks = function->blocks->len;
     struct liveness *liveness = g_new(struct liveness, 1);
@@ -109,10 +112,23 @@ struct liveness *liveness_create(const struct ir_function *function)
 
     g_autofree struct visit *visits = g_new0(struct visit, blocks);
     g_autoptr(GArray) pending = g_array_new(FALSE, FALSE, sizeof(unsigned));
-    for (unsigned reg = 0; reg < registers; reg++)
+    for (unsigned reg = 0; reg < registers && liveness->size <= most; reg++)
         if (survey.exposed_uses[reg])
             spread(liveness, &survey, visits, pending, (int)reg);
     return liveness;
+}
+
+struct liveness *liveness_create(const struct ir_function *function)
+{
+    return create_at_most(function, SIZE_MAX);
+}
+
+size_t liveness_size(const struct ir_function *function, size_t most)
+{
+    struct liveness *liveness = create_at_most(function, most);
+    size_t size = liveness->size;
+    liveness_destroy(liveness);
+    return size;
 }
 
 void liveness_destroy(struct liveness *liveness)

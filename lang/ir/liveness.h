@@ -7,6 +7,8 @@ struct liveness;
 
 struct liveness *liveness_create(const struct ir_function *function);
 void liveness_destroy(struct liveness *liveness);
+/* The live registers, summed over the blocks: what each pass pays. Counting stops soon after `most`. */
+size_t liveness_size(const struct ir_function *function, size_t most);
 
 /* The registers that are live where a block starts, as an array of int. */
 const GArray *liveness_at_start(const struct liveness *liveness, const struct ir_block *block);

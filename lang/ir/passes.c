@@ -1,11 +1,17 @@
 #include "lang/ir/passes.h"
 
 #include "lang/bpf/abi.h"
+#include "lang/ir/liveness.h"
 #include "lang/ir/optimise.h"
 #include "lang/ir/placement.h"
 #include "lang/ir/sightings.h"
 #include "lang/ir/texts.h"
 #include "lang/ir/timers.h"
+#include "lang/limits.h"
+
+enum {
+    WORTH_MEASURING = 10000, /* a function's registers times its blocks */
+};
 
 /* Gives the handler its own copy of each function that it still calls, in which its context is known. */
 static void specialise(struct ir_program *program, struct ir_handler *handler)
@@ -34,8 +40,32 @@ static void check_for_kernel(const struct ir_instruction *instruction, struct di
                          TEXT_CAPACITY - 1);
 }
 
+static bool check_size(const struct ir_program *program, struct diagnostics *diagnostics)
+{
+    g_autoptr(GPtrArray) functions = g_ptr_array_new();
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        g_ptr_array_add(functions, handler->function);
+    ir_add_callees(functions);
+    size_t left = MAX_LIVE_VALUES;
+    FOR_EACH (struct ir_function *, function, functions) {
+        if ((size_t)function->registers->len * function->blocks->len < WORTH_MEASURING)
+            continue;
+        simplify_flow(function);
+        size_t size = liveness_size(function, left);
+        if (size > left) {
+            report_error(diagnostics, function->location, "this keeps too many variables across too many branches");
+            report_help(diagnostics, "split it into functions, or keep the values in an array");
+            return false;
+        }
+        left -= size;
+    }
+    return true;
+}
+
 bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
 {
+    if (!check_size(program, diagnostics))
+        return false;
     inline_and_optimise(program);
     place_handlers(program, diagnostics);
     FOR_EACH (struct ir_handler *, handler, program->handlers)

@@ -9,9 +9,15 @@ enum {
     MAX_GROWTHS = 6,    /* a length that keeps growing, as in a loop, goes straight to the limit */
 };
 
+struct step {
+    struct ir_function *function;
+    const struct ir_instruction *instruction;
+};
+
 struct analysis {
     struct ir_program *program;
-    bool changed;
+    GHashTable *readers; /* for a struct text_facts: the steps that depend on it */
+    GPtrArray *widened;  /* the facts whose readers are still to be gone over again */
 };
 
 uint32_t longest_text(const struct ir_program *program)
@@ -33,7 +39,8 @@ struct text_facts text_facts_of(const struct ir_function *function, struct ir_va
 
 static void widen(struct analysis *analysis, struct text_facts *facts, struct text_facts seen)
 {
-    analysis->changed |= seen.longest > facts->longest || seen.deferred > facts->deferred;
+    if (seen.longest > facts->longest || seen.deferred > facts->deferred)
+        g_ptr_array_add(analysis->widened, facts);
     facts->deferred |= seen.deferred;
     facts->longest = MAX(facts->longest, seen.longest);
 }
@@ -170,21 +177,60 @@ static void flow(struct analysis *analysis, struct ir_function *function, const 
     }
 }
 
-static void settle(struct analysis *analysis, const GPtrArray *functions)
+static void add_reader(struct analysis *analysis, const struct text_facts *facts, struct step step)
 {
-    do {
-        analysis->changed = false;
-        FOR_EACH (struct ir_function *, function, functions)
-            FOR_EACH_INSTRUCTION (instruction, function)
-                flow(analysis, function, instruction);
-    } while (analysis->changed);
+    GArray *steps = g_hash_table_lookup(analysis->readers, facts);
+    if (!steps)
+        g_hash_table_insert(analysis->readers, (void *)facts, steps = g_array_new(FALSE, FALSE, sizeof step));
+    g_array_append_val(steps, step);
+}
+
+static void note_inputs(struct analysis *analysis, struct step step)
+{
+    const struct ir_instruction *instruction = step.instruction;
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        struct ir_value operand = instruction->operands[i];
+        if (operand.kind == VALUE_REGISTER && ir_value_type(step.function, operand) == TYPE_STRING)
+            add_reader(analysis, &ir_register_at(step.function, operand.reg)->text, step);
+    }
+    if (instruction->opcode == IR_CALL)
+        add_reader(analysis, &instruction->callee->result_text, step);
+    else if (instruction->opcode == IR_CAUGHT)
+        add_reader(analysis, &analysis->program->error_text, step);
+    else if (instruction->opcode == IR_LOAD && instruction->global->type == TYPE_STRING)
+        add_reader(analysis, &instruction->global->value_text, step);
+}
+
+/* The user-space functions only feed the kernel's globals. */
+static void settle(struct ir_program *program, const GPtrArray *in_kernel, const GPtrArray *in_user_space)
+{
+    g_autoptr(GHashTable) readers = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GPtrArray) widened = g_ptr_array_new();
+    struct analysis analysis = {program, readers, widened};
+    FOR_EACH (struct ir_function *, function, in_user_space)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_writes_global(instruction) && instruction->opcode != IR_DELETE &&
+                instruction->global->class == CLASS_KERNEL)
+                flow_to_global(&analysis, function, instruction, true);
+    FOR_EACH (struct ir_function *, function, in_kernel) {
+        FOR_EACH_INSTRUCTION (instruction, function) {
+            note_inputs(&analysis, (struct step){function, instruction});
+            flow(&analysis, function, instruction);
+        }
+    }
+    FOR_EACH (const struct text_facts *, facts, widened) {
+        const GArray *steps = g_hash_table_lookup(readers, facts);
+        for (unsigned i = 0; steps && i < steps->len; i++) {
+            const struct step *step = &g_array_index(steps, struct step, i);
+            flow(&analysis, step->function, step->instruction);
+        }
+    }
 }
 
 void find_deferred_text(struct ir_program *program)
 {
-    g_autoptr(GPtrArray) functions = ir_kernel_functions(program);
-    struct analysis analysis = {.program = program};
-    settle(&analysis, functions);
+    g_autoptr(GPtrArray) in_kernel = ir_kernel_functions(program), none = g_ptr_array_new();
+    settle(program, in_kernel, none);
 }
 
 static void forget_length(struct text_facts *facts, uint32_t least)
@@ -208,12 +254,5 @@ void find_text_lengths(struct ir_program *program)
         for (unsigned i = 0; i < global->key_count; i++)
             forget_length(&global->key_texts[i], 0);
     }
-
-    struct analysis analysis = {.program = program};
-    FOR_EACH (struct ir_function *, function, in_user_space)
-        FOR_EACH_INSTRUCTION (instruction, function)
-            if (ir_writes_global(instruction) && instruction->opcode != IR_DELETE &&
-                instruction->global->class == CLASS_KERNEL)
-                flow_to_global(&analysis, function, instruction, true);
-    settle(&analysis, in_kernel);
+    settle(program, in_kernel, in_user_space);
 }
