@@ -13,9 +13,7 @@ int tracefs_open(const char *name, int flags)
     int context = file < 0 ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
     if (context < 0)
         return file;
-    int root = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0
-                   ? fsmount(context, FSMOUNT_CLOEXEC, 0)
-                   : -1;
+    int root = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 ? fsmount(context, FSMOUNT_CLOEXEC, 0) : -1;
     close(context);
     if (root < 0)
         return -1;

@@ -5,7 +5,7 @@
 
 /* Offsets in the kernel's structures. */
 struct task_layout {
-    __u32 pid, tgid, comm, status, group_leader, thread_pid;
+    __u32 pid, tgid, comm, status, group_leader, real_parent, thread_pid;
     __u32 pid_level, pid_numbers, upid_size, upid_number, upid_namespace;
 };
 
@@ -17,7 +17,7 @@ struct settings {
     __u32 table_room; /* the last offset at which an entry may start */
     __u32 key_mask;   /* covers the number of words in any addition's key */
     __u32 own_pid;
-    __u32 in_pid_namespace, follows_target, target_only, time_handlers, suppress_errors;
+    __u32 in_pid_namespace, follows_target, target_was_running, target_only, time_handlers, suppress_errors;
     __u64 target;
     struct task_layout task;
 };

@@ -139,11 +139,37 @@ VERIFIED_ONCE long kernel_in_target_set(__u64 pid)
     return word ? (long)(*word >> pid % 64 & 1) : 0;
 }
 
-/* A program of its own, at sched_process_fork. Every new task sets or clears its bit, so reused pids come out right. */
-VERIFIED_PER_CALL long follow_fork(const __u64 *arguments)
+struct ascent {
+    __u64 task;
+    bool has_met_target;
+};
+
+static long climb(__u64 generation, void *context)
 {
-    __u64 child = tid_of(arguments[1]), bit = 1ULL << child % 64;
-    bool descends = kernel_in_target_set(kernel_pid());
+    (void)generation;
+    struct ascent *ascent = context;
+    __u64 parent = peek(ascent->task + settings.task.real_parent, sizeof(__u64));
+    ascent->task = peek(parent + settings.task.group_leader, sizeof(__u64));
+    long pid = tid_of(ascent->task);
+    ascent->has_met_target = pid == kernel_target();
+    return ascent->has_met_target || !pid;
+}
+
+/* Until the run is live, user space may not yet have added the descendants that it found running. */
+static __always_inline bool current_descends(void)
+{
+    long pid = kernel_pid();
+    struct ascent ascent = {bpf_get_current_task(), kernel_in_target_set(pid)};
+    if (settings.target_was_running && !ascent.has_met_target && !control.live && pid != settings.own_pid)
+        bpf_loop(PID_LIMIT, climb, &ascent, 0);
+    return ascent.has_met_target;
+}
+
+/* Every new task sets or clears its bit, so reused pids come out right. */
+static __always_inline long follow(__u64 task)
+{
+    __u64 child = tid_of(task), bit = 1ULL << child % 64;
+    bool descends = current_descends();
     __u64 *word = target_word(child);
     if (!word || !child)
         return 0;
@@ -152,4 +178,18 @@ VERIFIED_PER_CALL long follow_fork(const __u64 *arguments)
     else if (*word & bit)
         __sync_fetch_and_and(word, ~bit);
     return 0;
+}
+
+/*
+ * Two programs of their own, at two tracepoints that each fork passes. From Linux 7.0 a program can be preempted, and
+ * the kernel then skips it for the other tasks of that CPU.
+ */
+VERIFIED_PER_CALL long follow_new_task(const __u64 *arguments)
+{
+    return follow(arguments[0]);
+}
+
+VERIFIED_PER_CALL long follow_fork(const __u64 *arguments)
+{
+    return follow(arguments[1]);
 }

@@ -48,8 +48,8 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                               .vm = vm,
                               .options = *options,
                               .memory_map = -1,
-                              .fork_program = -1,
-                              .fork_link = -1,
+                              .followers = no_descriptors(FOLLOWERS),
+                              .follower_links = no_descriptors(FOLLOWERS),
                               .wake_descriptor = -1,
                               .arrays = no_descriptors(program->globals->len * GENERATIONS),
                               .adders = no_descriptors(program->globals->len * GENERATIONS),
@@ -75,10 +75,10 @@ void kernel_destroy(struct kernel *kernel)
     close_all(kernel->programs, kernel->program->handlers->len);
     close_all(kernel->adders, kernel->program->globals->len * GENERATIONS);
     close_all(kernel->arrays, kernel->program->globals->len * GENERATIONS);
-    const int descriptors[] = {kernel->fork_link, kernel->fork_program, kernel->wake_descriptor};
-    for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)
-        if (descriptors[i] >= 0)
-            close(descriptors[i]);
+    close_all(kernel->follower_links, FOLLOWERS);
+    close_all(kernel->followers, FOLLOWERS);
+    if (kernel->wake_descriptor >= 0)
+        close(kernel->wake_descriptor);
     destroy_maps(kernel);
     layout_destroy(kernel->layout);
     g_byte_array_unref(kernel->early_additions);

@@ -45,7 +45,7 @@ static void load_one(size_t index, void *context)
     if (index < loading->jobs->len)
         run_job(loading->kernel, loading->jobs->pdata[index]);
     else
-        loading->has_follower = load_follower(loading->kernel, loading->error);
+        loading->has_follower = load_followers(loading->kernel, loading->error);
 }
 
 static const char *explain_refusal(int cause)

@@ -8,6 +8,10 @@
 #include "runtime/kernel/needs.h"
 #include "runtime/kernel/object.h"
 
+enum {
+    FOLLOWERS = 2, /* the programs that keep up the set of the target's descendants */
+};
+
 /* A map, as this process sees it. */
 struct mapping {
     char *start;
@@ -29,10 +33,11 @@ struct kernel {
     int memory_map, ring_map;
     struct mapping memory, tables, targets;
     struct ring ring;
-    int *arrays;   /* by array_number: a map, or -1 */
-    int *adders;   /* likewise, its program from emit_adder, once it has been needed */
-    int *programs; /* for each handler, or -1 */
-    int fork_program, fork_link, wake_descriptor;
+    int *arrays;                     /* by array_number: a map, or -1 */
+    int *adders;                     /* likewise, its program from emit_adder, once it has been needed */
+    int *programs;                   /* for each handler, or -1 */
+    int *followers, *follower_links; /* FOLLOWERS of each */
+    int wake_descriptor;
 
     GByteArray *early_additions;   /* from the ring, for an epoch that has not ended yet */
     GByteArray *key, *payload;     /* for the interpreter's use of kernel arrays */
@@ -56,7 +61,7 @@ struct slot *slot_at(const struct kernel *kernel, unsigned index);
 
 /* targets.c */
 /* May run on any thread. */
-bool load_follower(struct kernel *kernel, GError **error);
+bool load_followers(struct kernel *kernel, GError **error);
 /* Learns stacktap's pid namespace, and starts to follow the target's descendants. */
 bool start_following(struct kernel *kernel, GError **error);
 bool is_in_target_set(struct vm_kernel *globals, int64_t pid);

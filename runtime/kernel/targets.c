@@ -4,6 +4,10 @@
 
 #include <unistd.h>
 
+static const struct {
+    const char *program, *tracepoint;
+} FORK_HOOKS[FOLLOWERS] = {{"follow_new_task", "task_newtask"}, {"follow_fork", "sched_process_fork"}};
+
 static __u64 *word_of(const struct kernel *kernel, int64_t pid)
 {
     return &((struct pid_set *)kernel->targets.start)->words[pid / 64];
@@ -41,12 +45,15 @@ static bool learn_pid_namespace(struct kernel *kernel, GError **error)
     return ran;
 }
 
-bool load_follower(struct kernel *kernel, GError **error)
+bool load_followers(struct kernel *kernel, GError **error)
 {
-    if (!kernel->settings.follows_target)
-        return true;
-    kernel->fork_program = runtime_object_program(kernel->object, "follow_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
-    return kernel->fork_program >= 0;
+    for (unsigned i = 0; kernel->settings.follows_target && i < FOLLOWERS; i++) {
+        kernel->followers[i] =
+            runtime_object_program(kernel->object, FORK_HOOKS[i].program, BPF_PROG_TYPE_RAW_TRACEPOINT, error);
+        if (kernel->followers[i] < 0)
+            return false;
+    }
+    return true;
 }
 
 bool start_following(struct kernel *kernel, GError **error)
@@ -59,10 +66,12 @@ bool start_following(struct kernel *kernel, GError **error)
     if (!map_into_memory(&kernel->targets, map, sizeof(struct pid_set), error))
         return false;
     add_target(kernel, kernel->options.target);
-    kernel->fork_link = bpf_raw_tracepoint_open("sched_process_fork", kernel->fork_program);
-    bool follows = kernel->fork_link >= 0 || fail_errno(error, "cannot follow the target's children");
-    /* A command that we started has no children yet. */
-    if (follows && !kernel->options.program)
+    for (unsigned i = 0; i < FOLLOWERS; i++) {
+        kernel->follower_links[i] = bpf_raw_tracepoint_open(FORK_HOOKS[i].tracepoint, kernel->followers[i]);
+        if (kernel->follower_links[i] < 0)
+            return fail_errno(error, "cannot follow the target's children");
+    }
+    if (kernel->settings.target_was_running)
         add_running_descendants(kernel);
-    return follows;
+    return true;
 }
