@@ -3,10 +3,10 @@
  * functions are and BTF what they take. A few functions get fentry programs; many share a kprobe program.
  */
 #include "lib/list.h"
+#include "probes/convention.h"
 #include "probes/kernel/fentry.h"
 #include "probes/kernel/kprobe.h"
 #include "probes/kernel/symbols.h"
-#include "probes/x86_64.h"
 
 #include <unistd.h>
 
@@ -22,6 +22,7 @@ static const char *const forms[] = {
 
 enum {
     TEXT_MODULE = SITE_OWN_TEXT, /* for probemod() */
+    NUMBER_PARAMETERS = 1,       /* for register(), at fentry */
     MOST_SUGGESTIONS = 20000,
 };
 
@@ -74,6 +75,8 @@ static bool try_fentry(struct probes *probes, struct function_site *site)
         return false;
     site->kprobe.site.hook = site->request.is_return ? HOOK_FEXIT : HOOK_FENTRY;
     site->kprobe.site.numbers[0] = (int64_t)function->symbol->address;
+    site->kprobe.site.numbers[NUMBER_PARAMETERS] = btf_vlen(prototype.type);
+    site->kprobe.address = function->symbol->address;
     site->kprobe.is_optional = site->request.matches > 0;
     return true;
 }
@@ -160,57 +163,30 @@ static void suggest(struct probes *probes, const struct probe_point *point, GPtr
                                                     strrchr(forms[form], 'S') + strlen("S)")));
 }
 
-/* How far the parameters so far have got. */
-struct passing {
-    struct arena *arena;
-    bool is_fentry;
-    unsigned words, stack_bytes;
-};
-
-static struct c_place next_word(struct passing *passing)
+static enum call_rules rules_of(const struct site *site)
 {
-    unsigned word = passing->words++;
-    return (struct c_place){.kind = PLACE_VALUE,
-                            .text = passing->is_fentry ? arena_printf(passing->arena, "__function_argument(%u)", word)
-                                                       : register_of_argument(word)};
+    return is_fentry(site) ? RULES_FENTRY : RULES_KERNEL;
 }
 
-static struct c_place next_place(struct passing *passing, uint32_t size)
+static const struct c_type *type_in(struct probes *probes, struct prototype prototype, uint32_t id)
 {
-    unsigned words = (size + 7) / 8;
-    if (!passing->is_fentry && (words > 2 || passing->words + words > ARGUMENT_REGISTERS)) {
-        unsigned offset = sizeof(uint64_t) + passing->stack_bytes; /* past the return address */
-        passing->stack_bytes += 8 * words;
-        return (struct c_place){.kind = PLACE_MEMORY,
-                                .text = arena_printf(passing->arena, "(" STACK_POINTER " + %u)", offset)};
-    }
-    if (words == 1)
-        return next_word(passing);
-    struct c_piece *pieces = ARENA_NEW(passing->arena, struct c_piece, 2);
-    for (unsigned i = 0; i < words; i++)
-        pieces[i] = (struct c_piece){MIN(8, size - 8 * i), next_word(passing)};
-    return (struct c_place){.kind = PLACE_PIECES, .pieces = pieces, .piece_count = words};
-}
-
-static bool returns_in_memory(struct prototype prototype)
-{
-    return btf_size_of(prototype.btf, prototype.type->type) > 16;
+    return c_type_from_btf(probes->types, prototype.btf, id, MEMORY_KERNEL);
 }
 
 /* As they are at the function's entry. */
 static struct c_variable *parameters_of(struct probes *probes, const struct site *site, struct prototype prototype,
                                         size_t *count)
 {
-    unsigned declared = prototype.type ? btf_vlen(prototype.type) : 0;
-    struct c_variable *parameters = ARENA_NEW(probes->arena, struct c_variable, declared + 1);
-    struct passing passing = {probes->arena, is_fentry(site), declared && returns_in_memory(prototype), 0};
-    for (*count = 0; *count < declared && btf_params(prototype.type)[*count].type; ++*count) {
-        const struct btf_param *parameter = &btf_params(prototype.type)[*count];
-        parameters[*count] = (struct c_variable){
-            btf_text(prototype.btf, parameter->name_off),
-            c_type_from_btf(probes->types, prototype.btf, parameter->type, MEMORY_KERNEL),
-            next_place(&passing, btf_size_of(prototype.btf, parameter->type)),
-        };
+    *count = 0;
+    if (!prototype.type)
+        return NULL;
+    const struct btf_param *declared = btf_params(prototype.type);
+    struct c_variable *parameters = ARENA_NEW(probes->arena, struct c_variable, btf_vlen(prototype.type) + 1);
+    struct call call = call_start(probes->arena, rules_of(site), type_in(probes, prototype, prototype.type->type));
+    for (; *count < btf_vlen(prototype.type) && declared->type; declared++) { /* "..." has no type */
+        const struct c_type *type = type_in(probes, prototype, declared->type);
+        parameters[(*count)++] =
+            (struct c_variable){btf_text(prototype.btf, declared->name_off), type, call_next_parameter(&call, type)};
     }
     return parameters;
 }
@@ -221,14 +197,13 @@ static bool result_of(struct probes *probes, const struct function_site *site, s
 {
     if (!site->request.is_return || (prototype.type && !btf_size_of(prototype.btf, prototype.type->type)))
         return false;
-    *result = (struct c_variable){
-        "return", c_type_integer(probes->types, 8, true), {.kind = PLACE_VALUE, .text = "returnval()"}};
-    if (prototype.type)
-        result->type = c_type_from_btf(probes->types, prototype.btf, prototype.type->type, MEMORY_KERNEL);
-    if (!prototype.type)
-        result->place = (struct c_place){.kind = PLACE_NOWHERE, .text = "has no known type here; use returnval()"};
-    else if (c_type_size(result->type) > sizeof(uint64_t))
-        result->place = (struct c_place){.kind = PLACE_NOWHERE, .text = "does not fit in one register"};
+    *result = (struct c_variable){"return",
+                                  c_type_integer(probes->types, 8, true),
+                                  {.kind = PLACE_NOWHERE, .text = "has no known type here; use returnval()"}};
+    if (prototype.type) {
+        result->type = type_in(probes, prototype, prototype.type->type);
+        result->place = call_result(probes->arena, rules_of(&site->kprobe.site), result->type);
+    }
     return true;
 }
 

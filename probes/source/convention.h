@@ -1,6 +1,6 @@
 /*
- * Where the x86-64 calling convention puts parameters and results. DWARF often gives only the stack slot that a
- * parameter is copied to later, which at a function's first instruction holds anything.
+ * The calling convention, for a function that DWARF describes. DWARF often gives only the stack slot that a parameter
+ * is copied to later, which at a function's first instruction holds anything.
  */
 #pragma once
 
