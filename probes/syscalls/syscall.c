@@ -83,8 +83,10 @@ static struct site *new_site(struct probes *probes, const char *prefix, const st
     site->numbers[NUMBER_RESULT_STYLE] = is_return ? result_style(call) : 0;
     if (call->number == NEVER_MADE)
         return site;
+    site->frame = "__task()"; /* a thread's id changes when it execs */
     if (call->number == ANY_CALL) {
-        site->selector = "-__in_compat_syscall()";
+        site->selector =
+            is_return ? "__is_foreign_call(__syscall_leaving())" : "__is_foreign_call(__syscall_entering())";
         return site;
     }
     site->texts[SITE_FUNCTION] = arena_printf(probes->arena, "sys_%s", call->name);
@@ -162,7 +164,7 @@ static const GPtrArray *locals_of(struct arena *arena, const struct site *base)
     if (site->locals)
         return site->locals;
     bool is_any = site->call == &any_call;
-    const char *number = site->is_return ? "__syscall_saved_number()" : "__context_word(1)";
+    const char *number = site->is_return ? "__syscall_leaving()" : "__context_word(1)";
     site->locals = site->is_return ? arena_list(arena) : syscall_locals(arena, &site->parameters);
     if (site->is_return) {
         add_local(arena, site->locals, "retstr", "returnstr(__site_number(1))", true);

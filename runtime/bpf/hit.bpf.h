@@ -27,4 +27,5 @@ long wake_reader(void);
 
 /* task.bpf.c */
 long kernel_pid(void);
+long kernel_in_compat_syscall(void);
 long kernel_in_target_set(__u64 pid);

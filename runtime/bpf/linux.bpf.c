@@ -1,7 +1,14 @@
 /* The kernel side of lang/primitives/linux.def. */
-#include "runtime/bpf/runtime.bpf.h"
+#include "runtime/bpf/hit.bpf.h"
 
 #include "runtime/bpf/constants.h"
+
+enum {
+    X32_BIT = 1 << 30,
+    EXECVE_64 = 59,
+    EXECVE_32 = 11,
+    EXECVE_X32 = X32_BIT | 520,
+};
 
 /* Writes whole words, so there must be room for the longest name. */
 static __always_inline void append_name(struct text *text, const union short_name *name)
@@ -20,6 +27,18 @@ VERIFIED_ONCE long kernel_syscall_name(struct text *result, __u64 number)
     if (number < SYSCALL_NAME_COUNT && settings.longest_text >= sizeof(union short_name))
         append_name(result, &syscall_names[number]);
     return 0;
+}
+
+/* An exec that succeeds returns through the interface of the new program. */
+VERIFIED_ONCE long kernel_native_call(long number, long has_returned_zero)
+{
+    bool is_32_bit = kernel_in_compat_syscall();
+    if (!is_32_bit && (__u64)number / X32_BIT != 1)
+        return number;
+    if (has_returned_zero && number == (is_32_bit ? EXECVE_32 : EXECVE_X32))
+        return EXECVE_64;
+    count_loss(LOST_FOREIGN_CALL, 1);
+    return X32_BIT;
 }
 
 struct naming {

@@ -31,14 +31,15 @@ struct pid_set {
 };
 
 enum loss {
-    LOST_OUTPUT,   /* prints: the ring was full */
-    LOST_ADDITION, /* the table and the ring were both full */
-    LOST_HAND_OFF, /* hits: the ring was full */
-    LOST_SLOT,     /* hits: nested too deeply */
-    LOST_LOCK,     /* hits */
-    LOST_UPDATE,   /* an array's bucket was held by the hit that this one interrupted */
-    LOST_TO_TIMER, /* assignments between a timer's read and its write */
-    LOST_TEXT,     /* strings that were cut */
+    LOST_OUTPUT,       /* prints: the ring was full */
+    LOST_ADDITION,     /* the table and the ring were both full */
+    LOST_HAND_OFF,     /* hits: the ring was full */
+    LOST_SLOT,         /* hits: nested too deeply */
+    LOST_LOCK,         /* hits */
+    LOST_FOREIGN_CALL, /* hits that a 32-bit or x32 system call might have been */
+    LOST_UPDATE,       /* an array's bucket was held by the hit that this one interrupted */
+    LOST_TO_TIMER,     /* assignments between a timer's read and its write */
+    LOST_TEXT,         /* strings that were cut */
     LOSS_KINDS,
 };
 

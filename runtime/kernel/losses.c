@@ -12,6 +12,7 @@ static const char *const DESCRIPTIONS[LOSS_KINDS] = {
         "hits: they came faster than user space could finish them (see --explain); raise the buffer with -s MEGABYTES",
     [LOST_SLOT] = "hits: they came while four others were under way on the same CPU",
     [LOST_LOCK] = "hits: they interrupted a handler that held the lock on the script's globals (see --explain)",
+    [LOST_FOREIGN_CALL] = "possible hits: system calls through the 32-bit and x32 interfaces are not traced",
     [LOST_UPDATE] = "changes to arrays: they interrupted a handler that was changing the same array",
     [LOST_TO_TIMER] =
         "changes to globals: a timer read them just before, and then overwrote them; have it reset them on every tick",

@@ -93,17 +93,14 @@ static void use_signals(void)
     MUST(syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &(long){0x800}, NULL, sizeof(long)));
 }
 
-/* 5 children: one runs a program, one makes a 32-bit call, one is killed, and two just exit with 3. */
+/* 5 children: one runs a program, one exits with 0, one is killed, and two exit with 3. */
 static void use_processes(void)
 {
     for (int i = 0; i < 5; i++) {
         pid_t child = (pid_t)MUST(fork());
-        long call = SYS_writev; /* which is getpid to a 32-bit program */
         char program[] = "/proc/self/exe", name[] = "again";
         if (child == 0 && i == 0)
             execve(program, (char *[]){name, NULL}, (char *[]){NULL});
-        if (child == 0 && i == 1)
-            __asm__ volatile("int $0x80" : "+a"(call) : : "memory", "r8", "r9", "r10", "r11");
         if (child == 0 && i == 2)
             pause();
         if (child == 0)
