@@ -1,5 +1,6 @@
 /* Interval timers. They run in the interpreter, so they need no privilege. */
 #include "probes/family.h"
+#include "probes/x86_64.h"
 
 #include <time.h>
 
@@ -60,13 +61,15 @@ static bool match(struct probes *probes, const struct probe_point *point, GPtrAr
     return true;
 }
 
-/* @var("HZ", "timer") is how the library learns the kernel's tick rate. */
+/* @var("HZ", "timer") and @var("TSC_MHZ", "timer") are how the library learns the rates of the machine's clocks. */
 static const char *expand_global(struct probes *probes, const struct site *site G_GNUC_UNUSED,
                                  const struct target_expression *target, GError **error G_GNUC_UNUSED)
 {
-    if (g_strcmp0(target->module, "timer") != 0 || strcmp(target->name, "HZ") != 0)
+    if (g_strcmp0(target->module, "timer") != 0)
         return NULL;
-    return arena_printf(probes->arena, "%" G_GINT64_FORMAT, (SECOND_NS + jiffy_ns() / 2) / jiffy_ns());
+    if (strcmp(target->name, "HZ") == 0)
+        return arena_printf(probes->arena, "%" G_GINT64_FORMAT, (SECOND_NS + jiffy_ns() / 2) / jiffy_ns());
+    return strcmp(target->name, "TSC_MHZ") == 0 ? arena_printf(probes->arena, "%u", cycle_counter_megahertz()) : NULL;
 }
 
 const struct probe_family timer_family = {

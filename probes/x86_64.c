@@ -1,6 +1,8 @@
 #include "probes/x86_64.h"
 
 #include <glib.h>
+#include <stdint.h>
+#include <time.h>
 
 #define WORD(number) "__context_word(" #number ")"
 
@@ -18,4 +20,38 @@ const char *register_of_argument(unsigned index)
 {
     static const unsigned dwarf_numbers[ARGUMENT_REGISTERS] = {5, 4, 1, 2, 8, 9};
     return index < ARGUMENT_REGISTERS ? register_by_dwarf_number(dwarf_numbers[index]) : NULL;
+}
+
+struct reading {
+    uint64_t cycles, nanoseconds;
+};
+
+/* The best of several, as a try can be interrupted. */
+static struct reading read_both_clocks(void)
+{
+    struct reading best = {0};
+    uint64_t shortest = UINT64_MAX;
+    for (int try = 0; try < 16; try++) {
+        struct timespec now;
+        uint64_t before = __builtin_ia32_rdtsc();
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        uint64_t taken = __builtin_ia32_rdtsc() - before;
+        if (taken < shortest)
+            best = (struct reading){before + taken / 2, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
+        shortest = MIN(shortest, taken);
+    }
+    return best;
+}
+
+unsigned cycle_counter_megahertz(void)
+{
+    static unsigned megahertz;
+    if (!megahertz) {
+        struct reading start = read_both_clocks();
+        g_usleep(2000);
+        struct reading end = read_both_clocks();
+        uint64_t elapsed = end.nanoseconds - start.nanoseconds;
+        megahertz = (unsigned)(((end.cycles - start.cycles) * 1000 + elapsed / 2) / elapsed);
+    }
+    return megahertz;
 }

@@ -1,4 +1,4 @@
-/* Registers, as expressions for a hook whose context is a `struct pt_regs`. */
+/* The processor: its registers, as expressions for a hook whose context is a `struct pt_regs`, and its counter. */
 #pragma once
 
 enum {
@@ -14,3 +14,6 @@ enum {
 const char *register_by_dwarf_number(unsigned number);
 /* The register of a C function's integer argument, counted from 0. */
 const char *register_of_argument(unsigned index);
+
+/* The rate of the time-stamp counter. The first call measures it, which takes 2 ms. */
+unsigned cycle_counter_megahertz(void);

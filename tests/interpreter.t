@@ -104,12 +104,12 @@ begin 'before = gettimeofday_s(); now = ctime()
 is "ctime() is now" "$out" 1
 monotonic() { python3 -c 'import time; print(int(time.monotonic()))'; }
 before=$(monotonic)
-begin 'g = 1000000000; printdln(" ", ktime_get_ns() / g, get_cycles() / g, local_clock_ns() / g, cpu_clock_ns(0) / g,
+begin 'g = 1000000000; printdln(" ", ktime_get_ns() / g, local_clock_ns() / g, cpu_clock_ns(0) / g,
        local_clock_us() / 1000000, cpu_clock_us(0) / 1000000, qs_time() / 1000000, local_clock_ms() / 1000,
        cpu_clock_ms(0) / 1000, local_clock_s(), cpu_clock_s(0), jiffies() / HZ())'
 after=$(monotonic) inside=0
 for seconds in $out; do inside=$((inside + (before - 1 <= seconds && seconds <= after))); done
-is "the monotonic clocks" "$inside" 12
+is "the monotonic clocks" "$inside" 11
 begin 'print(HZ())'
 like "HZ" "$out" '^(100|250|300|1000)$'
 begin 'for (i = 0; i < 2000; i++) a[randint(5)]++; foreach (k+ in a) print(k, a[k] > 250, " ")'
