@@ -2,13 +2,15 @@
 
 #include <glib.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 
-static struct {
+struct table {
+    char *modules; /* those that were loaded */
     char *text;
     struct kernel_symbol *symbols;
     size_t count;
-} table;
+    const struct table *older; /* whose symbols may still be in use */
+};
 
 static int compare_addresses(const void *left, const void *right, void *unused G_GNUC_UNUSED)
 {
@@ -31,54 +33,64 @@ static bool parse_line(char *line, struct kernel_symbol *symbol)
     return true;
 }
 
-static void measure_symbols(void)
+static void read_symbols(struct table *table)
 {
-    for (size_t i = table.count; i-- > 1;) {
-        struct kernel_symbol *symbol = &table.symbols[i - 1], *next = &table.symbols[i];
-        uint64_t gap = next->address - symbol->address;
-        if (!gap)
-            symbol->size = next->size;
-        else if (gap <= UINT32_MAX && !g_strcmp0(symbol->module, next->module) && g_strcmp0(symbol->module, "bpf"))
-            symbol->size = (uint32_t)gap;
-    }
-}
-
-static void *load(void *unused G_GNUC_UNUSED)
-{
-    if (!g_file_get_contents("/proc/kallsyms", &table.text, NULL, NULL))
-        return NULL;
+    if (!g_file_get_contents("/proc/kallsyms", &table->text, NULL, NULL))
+        return;
     GArray *symbols = g_array_new(FALSE, FALSE, sizeof(struct kernel_symbol));
     struct kernel_symbol symbol;
-    for (char *rest = table.text; rest;)
+    for (char *rest = table->text; rest;)
         if (parse_line(strsep(&rest, "\n"), &symbol))
             g_array_append_val(symbols, symbol);
-    g_array_sort_with_data(symbols, compare_addresses, NULL);
-    table.count = symbols->len;
-    table.symbols = (struct kernel_symbol *)g_array_free(symbols, FALSE);
-    measure_symbols();
-    return NULL;
+    g_array_sort_with_data(symbols, compare_addresses, NULL); /* keeps the order of one address's names */
+    table->count = symbols->len;
+    table->symbols = (struct kernel_symbol *)g_array_free(symbols, FALSE);
+}
+
+uint64_t kernel_module_instance(const char *name)
+{
+    g_autofree char *path = g_build_filename("/sys/module", name, "initstate", NULL);
+    struct stat status;
+    return stat(path, &status) == 0 ? status.st_ino : 0; /* sysfs uses no inode number twice */
+}
+
+static char *describe_modules(void)
+{
+    g_autofree char *lines = NULL;
+    g_file_get_contents("/proc/modules", &lines, NULL, NULL);
+    GString *instances = g_string_new(NULL);
+    for (char *rest = lines; rest && *rest; strsep(&rest, "\n"))
+        g_string_append_printf(instances, "%" G_GUINT64_FORMAT " ", kernel_module_instance(strsep(&rest, " ")));
+    return g_string_free(instances, FALSE);
 }
 
 const struct kernel_symbol *kallsyms_all(size_t *count)
 {
-    static GOnce once = G_ONCE_INIT;
-    g_once(&once, load, NULL);
-    *count = table.count;
-    return table.symbols;
+    static GMutex mutex;
+    static struct table *latest;
+    g_autofree char *modules = describe_modules();
+    g_mutex_lock(&mutex);
+    if (!latest || strcmp(latest->modules, modules) != 0) {
+        latest = g_memdup2(&(struct table){.modules = g_steal_pointer(&modules), .older = latest}, sizeof *latest);
+        read_symbols(latest);
+    }
+    const struct table *table = latest;
+    g_mutex_unlock(&mutex);
+    *count = table->count;
+    return table->symbols;
 }
 
-const struct kernel_symbol *kallsyms_at(uint64_t address)
+const struct kernel_symbol *kallsyms_at(const struct kernel_symbol *symbols, size_t count, uint64_t address)
 {
-    size_t low = 0, high;
-    const struct kernel_symbol *symbols = kallsyms_all(&high);
+    size_t low = 0, high = count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (symbols[middle].address <= address)
+        if (symbols[middle].address < address)
             low = middle + 1;
         else
             high = middle;
     }
-    return low && address - symbols[low - 1].address < MAX(symbols[low - 1].size, 1) ? &symbols[low - 1] : NULL;
+    return low < count && symbols[low].address == address ? &symbols[low] : NULL;
 }
 
 const struct kernel_symbol *kallsyms_find(const char *name)

@@ -1,7 +1,9 @@
 /* Keeping attachments alive, and ending them quickly. */
+#include "lib/kallsyms.h"
 #include "lib/thread.h"
 #include "probes/family.h"
 #include "probes/kernel/missed.h"
+#include "probes/sampling/samplers.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>
@@ -31,12 +33,14 @@ void probes_hold(struct probes *probes, int descriptor)
     g_array_append_val(probes->held, descriptor);
 }
 
-uint64_t probes_missed(struct probes *probes)
+struct probe_losses probes_losses(struct probes *probes)
 {
-    uint64_t missed = probes->missed;
+    struct probe_losses losses = {0};
     for (guint i = 0; i < probes->function_links->len; i++)
-        missed += kprobe_link_missed(g_array_index(probes->function_links, int, i));
-    return missed;
+        losses.skipped += kprobe_link_missed(g_array_index(probes->function_links, int, i));
+    if (probes->samplers)
+        samplers_add_losses(probes->samplers, &losses);
+    return losses;
 }
 
 static void close_one(size_t index, void *descriptors)
@@ -89,17 +93,31 @@ static int leave_to_background(GArray *links)
     return release[1];
 }
 
-/* Closing waits for a grace period of the kernel's, and threads can share one. */
-void probes_detach_all(struct probes *probes)
+static void report_unloaded(void *module, void *instance, void *unused G_GNUC_UNUSED)
+{
+    if (kernel_module_instance(module) != GPOINTER_TO_SIZE(instance))
+        notice("the module '%s' was unloaded during the run; its probes saw nothing after that", (char *)module);
+}
+
+static void report_unwatched(struct probes *probes)
 {
     if (g_hash_table_size(probes->refused))
         notice("the kernel does not allow probes at %u of the places that a wildcard matched; they were left out",
                g_hash_table_size(probes->refused));
     g_hash_table_remove_all(probes->refused);
+    g_hash_table_foreach(probes->modules, report_unloaded, NULL);
+    g_hash_table_remove_all(probes->modules);
+}
+
+/* Closing waits for a grace period of the kernel's, and threads can share one. */
+void probes_detach_all(struct probes *probes)
+{
+    report_unwatched(probes);
     if (probes->before_detach)
         probes->before_detach(probes);
     probes->before_detach = NULL;
-    probes->missed = probes_missed(probes);
+    if (probes->samplers)
+        samplers_destroy(g_steal_pointer(&probes->samplers), probes);
     int release = leave_to_background(probes->function_links);
     threads_share(probes->held->len, probes->held->len > QUICK_DESCRIPTORS ? MOST_CLOSERS : 1, close_one, probes->held);
     if (release >= 0)

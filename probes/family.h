@@ -14,8 +14,9 @@ struct probes {
     GArray *held;                                 /* probes_hold */
     GArray *function_links;                       /* those of `held` that are on kernel functions */
     GHashTable *refused;                          /* addresses from wildcards that the kernel would not attach to */
+    GHashTable *modules;                          /* from each that has kprobes to its kernel_module_instance */
     void (*before_detach)(struct probes *probes); /* for a family that attaches from a thread; called once */
-    uint64_t missed;                              /* by attachments that are gone */
+    struct samplers *samplers;                    /* NULL until a perf event runs on every CPU */
 };
 
 /* All but `name` and `match` are optional. Each does for its sites what sites.h and probes.h describe. */

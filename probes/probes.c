@@ -87,6 +87,7 @@ struct probes *probes_create(const struct probes_options *options)
     probes->held = g_array_new(FALSE, FALSE, sizeof(int));
     probes->function_links = g_array_new(FALSE, FALSE, sizeof(int));
     probes->refused = g_hash_table_new(NULL, NULL);
+    probes->modules = g_hash_table_new(g_str_hash, g_str_equal);
     return probes;
 }
 
@@ -100,6 +101,7 @@ void probes_destroy(struct probes *probes)
     g_array_unref(probes->held);
     g_array_unref(probes->function_links);
     g_hash_table_unref(probes->refused);
+    g_hash_table_unref(probes->modules);
     g_free(probes);
 }
 

@@ -39,6 +39,20 @@ struct program_kind probes_program_kind(struct probes *probes, const struct site
  * -x, or 0.
  */
 bool probes_attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error);
-/* Hits that the kernel says it missed, apart from those that it counts for each program. */
-uint64_t probes_missed(struct probes *probes);
 void probes_detach_all(struct probes *probes);
+
+/* Why a perf event took no samples for a while. */
+enum silence_cause {
+    SILENCE_THROTTLED,
+    SILENCE_NEW_CPU,
+    SILENCE_CAUSES,
+};
+
+struct probe_losses {
+    uint64_t skipped;                   /* hits, apart from those that the kernel counts for each program */
+    uint64_t samples[SILENCE_CAUSES];   /* of events with a steady rate */
+    uint64_t silent_ns[SILENCE_CAUSES]; /* of the others */
+};
+
+/* Of what is attached now. */
+struct probe_losses probes_losses(struct probes *probes);

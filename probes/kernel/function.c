@@ -128,7 +128,7 @@ static bool match_form(struct probes *probes, const struct probe_point *point, c
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
     if (!kernel_functions_find(probes->arena, modules, pattern, functions, error))
         return false;
-    if (modules && !functions->len && !pattern_is_wild(modules) && !kernel_module_is_loaded(modules))
+    if (modules && !functions->len && !pattern_is_wild(modules) && !kernel_module_instance(modules))
         return fail(error, "the module '%s' is not loaded; load it first, with modprobe", modules);
     request.matches = pattern_is_wild(pattern) ? functions->len : 0;
     FOR_EACH (const struct kernel_function *, function, functions) {

@@ -69,8 +69,10 @@ bool kprobe_report_failure(struct probes *probes, const struct kprobe_site *site
 {
     if (!is_refusal())
         return fail_errno(error, "cannot attach to %s", site->site.texts[SITE_POINT]);
+    if (!site->is_optional)
+        return fail(error, "the kernel does not allow a probe at %s", site->site.texts[SITE_POINT]);
     count_refusal(probes, site->address);
-    return site->is_optional || fail(error, "the kernel does not allow a probe at %s", site->site.texts[SITE_POINT]);
+    return true;
 }
 
 struct attaching {
@@ -125,8 +127,10 @@ static bool attach_multi(const struct attaching *attaching, const GPtrArray *sit
     g_autofree unsigned long *addresses = g_new(unsigned long, sites->len);
     g_autofree __u64 *cookies = g_new(__u64, sites->len);
     uint32_t count = 0;
+    size_t symbol_count;
+    const struct kernel_symbol *symbols = kallsyms_all(&symbol_count);
     FOR_EACH (const struct kprobe_site *, site, sites) {
-        const struct kernel_symbol *symbol = kallsyms_at(site->address);
+        const struct kernel_symbol *symbol = kallsyms_at(symbols, symbol_count, site->address);
         if (traceable && symbol && !g_hash_table_contains(traceable, symbol->name)) {
             count_refusal(attaching->probes, site->address);
             continue;
@@ -138,12 +142,23 @@ static bool attach_multi(const struct attaching *attaching, const GPtrArray *sit
            fail_errno(error, "cannot attach to %u kernel functions", count);
 }
 
+/* A kprobe does not keep its module loaded, as fentry and tracepoints do. */
+static void remember_modules(struct probes *probes, const GPtrArray *sites)
+{
+    FOR_EACH (const struct site *, site, sites) {
+        const char *module = site->family->module ? site->family->module(site) : NULL;
+        if (module && !g_hash_table_contains(probes->modules, module))
+            g_hash_table_insert(probes->modules, (char *)module, GSIZE_TO_POINTER(kernel_module_instance(module)));
+    }
+}
+
 bool kprobe_attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target G_GNUC_UNUSED,
                    GError **error)
 {
     const struct kprobe_site *first = sites->pdata[0];
     struct attaching attaching = {probes, program, first->site.hook == HOOK_KRETPROBE};
     guint before = probes->held->len;
+    remember_modules(probes, sites);
     bool is_attached = first->is_multi ? attach_multi(&attaching, sites, error) : attach_each(&attaching, sites, error);
     for (guint i = before; i < probes->held->len; i++)
         g_array_append_val(probes->function_links, g_array_index(probes->held, int, i));

@@ -48,16 +48,27 @@ static void follow(struct walk *walk, const char *member)
     walk->at = member_value(*walk, member);
 }
 
-/* For a kernel that keeps the counts but does not tell them: from our descriptor to the probe itself. */
-static uint64_t read_counts(const struct btf_types *btf, int link)
+/* For a kernel that keeps the counts but does not tell them: from our descriptor to its struct bpf_link. */
+static struct walk find_link(const struct btf_types *btf, int link)
 {
     struct walk walk = {btf, kernel_memory_own_task()};
     follow(&walk, "task_struct.files");
     follow(&walk, "files_struct.fdt");
     follow(&walk, "fdtable.fd");
     if (!kernel_memory_number(walk.at + sizeof(uint64_t) * (size_t)link, sizeof walk.at, &walk.at))
-        return 0;
+        walk.at = 0;
     follow(&walk, "file.private_data");
+    return walk;
+}
+
+static uint64_t missed_by_multi(struct walk walk)
+{
+    move(&walk, "bpf_kprobe_multi_link.link", -1);
+    return member_value(walk, "bpf_kprobe_multi_link.fp.nmissed");
+}
+
+static uint64_t missed_by_kprobe(struct walk walk)
+{
     move(&walk, "bpf_perf_link.link", -1);
     follow(&walk, "bpf_perf_link.perf_file");
     follow(&walk, "file.private_data");
@@ -75,8 +86,10 @@ uint64_t kprobe_link_missed(int link)
     const struct btf_types *btf = btf_kernel(NULL);
     if (!btf || bpf_obj_get_info_by_fd(link, &info, &size) != 0)
         return 0;
-    if (info.type != BPF_LINK_TYPE_PERF_EVENT)
-        return info.type == BPF_LINK_TYPE_KPROBE_MULTI ? info.kprobe_multi.missed : 0;
-    return btf_field(btf, "bpf_link_info.perf_event.kprobe.missed").found ? info.perf_event.missed
-                                                                          : read_counts(btf, link);
+    if (info.type != BPF_LINK_TYPE_PERF_EVENT && info.type != BPF_LINK_TYPE_KPROBE_MULTI)
+        return 0;
+    bool is_multi = info.type == BPF_LINK_TYPE_KPROBE_MULTI;
+    if (btf_field(btf, "bpf_link_info.perf_event.kprobe.missed").found)
+        return is_multi ? info.kprobe_multi.missed : info.perf_event.missed;
+    return is_multi ? missed_by_multi(find_link(btf, link)) : missed_by_kprobe(find_link(btf, link));
 }

@@ -18,12 +18,6 @@ static bool is_within(struct range range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
-bool kernel_module_is_loaded(const char *name)
-{
-    g_autofree char *path = g_build_filename("/sys/module", name, "initstate", NULL);
-    return g_file_test(path, G_FILE_TEST_EXISTS);
-}
-
 static bool is_in_modules(const struct kernel_symbol *symbol, const char *modules)
 {
     if (!symbol->module || !modules)

@@ -12,7 +12,6 @@ struct kernel_function {
     bool is_shared;   /* another function of its module has the same symbol */
 };
 
-bool kernel_module_is_loaded(const char *name);
 /* Appends a struct kernel_function for each. `modules` is a pattern, or NULL for the kernel itself. */
 bool kernel_functions_find(struct arena *arena, const char *modules, const char *pattern, GPtrArray *functions,
                            GError **error);

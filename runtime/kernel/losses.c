@@ -20,12 +20,12 @@ static const char *const DESCRIPTIONS[LOSS_KINDS] = {
 
 void collect_missed(struct kernel *kernel)
 {
-    kernel->missed = probes_missed(kernel->options.probes);
+    kernel->missed = probes_losses(kernel->options.probes);
     for (unsigned i = 0; i < kernel->program->handlers->len; i++) {
         struct bpf_prog_info info = {0};
         if (kernel->programs[i] >= 0 &&
             bpf_obj_get_info_by_fd(kernel->programs[i], &info, &(uint32_t){sizeof info}) == 0)
-            kernel->missed += info.recursion_misses;
+            kernel->missed.skipped += info.recursion_misses;
     }
 }
 
@@ -43,13 +43,15 @@ struct kernel_counts kernel_counts(struct kernel *kernel)
 {
     if (kernel->is_started)
         collect_missed(kernel);
-    struct kernel_counts counts = {.lost = kernel->missed + kernel->lost_to_size + lost_stacks(kernel)};
+    struct kernel_counts counts = {.lost = kernel->missed.skipped + kernel->lost_to_size + lost_stacks(kernel)};
     for (unsigned i = 0; i < kernel->layout->slot_count; i++) {
         counts.hits += slot_at(kernel, i)->hits;
         counts.handed_off += slot_at(kernel, i)->handed_off;
     }
     for (enum loss kind = 0; kind < LOST_TEXT; kind++)
         counts.lost += kernel->control->lost[kind];
+    for (enum silence_cause cause = 0; cause < SILENCE_CAUSES; cause++)
+        counts.lost += kernel->missed.samples[cause];
     return counts;
 }
 
@@ -65,14 +67,30 @@ static void describe(GString *out, uint64_t count, const char *what)
         g_string_append_printf(out, "lost %" PRIu64 " %s\n", count, what);
 }
 
+static void describe_silences(GString *out, const struct probe_losses *losses)
+{
+    static const char *const reasons[SILENCE_CAUSES] = {
+        [SILENCE_THROTTLED] = "the kernel throttled them; sample less often than kernel.perf_event_max_sample_rate",
+        [SILENCE_NEW_CPU] = "their CPU had only just come online",
+    };
+    for (enum silence_cause cause = 0; cause < SILENCE_CAUSES; cause++) {
+        if (losses->samples[cause])
+            g_string_append_printf(out, "lost %" PRIu64 " samples: %s\n", losses->samples[cause], reasons[cause]);
+        if (losses->silent_ns[cause])
+            g_string_append_printf(out, "missed %.3f ms of perf events: %s\n", (double)losses->silent_ns[cause] / 1e6,
+                                   reasons[cause]);
+    }
+}
+
 void kernel_describe_losses(struct kernel *kernel, GString *out)
 {
     for (enum loss kind = 0; kind < LOST_TEXT; kind++)
         describe(out, kernel->control->lost[kind], DESCRIPTIONS[kind]);
     describe(out, kernel->lost_to_size, "additions to arrays that had reached their declared size");
-    describe(out, kernel->missed,
+    describe(out, kernel->missed.skipped,
              "hits: the kernel skipped them: the same probe was running on the CPU, or too many calls were waiting to "
              "return");
+    describe_silences(out, &kernel->missed);
     describe(out, lost_stacks(kernel), "stacks: new ones came faster than they could be stored");
     if (kernel->control->lost[LOST_TEXT])
         g_string_append_printf(out, "cut %llu strings at %u bytes; raise that with -D MAXSTRINGLEN=N, up to %d\n",

@@ -44,7 +44,8 @@ struct kernel {
     GArray *values;                /* of the record being read */
     uint32_t seen_generations;     /* by the interpreter: the epoch's, but for those set aside for a timer */
     struct timer_view *timer_view; /* while a timer runs */
-    uint64_t lost_to_size, missed;
+    uint64_t lost_to_size;
+    struct probe_losses missed;
     bool holds_globals, is_started;
     int niceness; /* from before the run */
 };

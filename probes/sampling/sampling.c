@@ -1,6 +1,6 @@
 /* What perf events deliver: timer.profile, the perf.* counters, and kernel.data watchpoints. */
 #include "lib/kallsyms.h"
-#include "probes/perf_event.h"
+#include "probes/sampling/samplers.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
@@ -59,7 +59,7 @@ static bool set_rate(struct sampling_site *site, int64_t hertz, GError **error)
 {
     if (hertz < 1 || hertz > FASTEST_HZ)
         return fail(error, "the rate in %s must be from 1 to %d", site->site.texts[SITE_POINT], FASTEST_HZ);
-    bool is_clock = site->event.type == PERF_TYPE_SOFTWARE && site->event.config <= PERF_COUNT_SW_TASK_CLOCK;
+    bool is_clock = perf_event_is_clock(&site->event);
     site->event.freq = !is_clock;
     site->event.sample_period = (uint64_t)(is_clock ? SECOND_NS / hertz : hertz);
     return true;
@@ -206,26 +206,25 @@ static struct program_kind program_kind(const struct site *site G_GNUC_UNUSED)
     return (struct program_kind){.type = BPF_PROG_TYPE_PERF_EVENT};
 }
 
+/* Lists them first: a thread that starts later inherits the event, and must not get it twice. */
 static bool attach_to_threads(struct probes *probes, struct perf_event_attr event, pid_t target, int program)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/task", target);
-    g_autoptr(GDir) threads = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
+    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
     event.inherit = true;
-    for (const char *name; threads && (name = g_dir_read_name(threads));)
-        if (!perf_event_attach(probes, event, (pid_t)strtol(name, NULL, 10), -1, program, 0) && errno != ESRCH)
+    for (guint i = 0; i < threads->len; i++)
+        if (!perf_event_attach(probes, event, g_array_index(threads, pid_t, i), -1, program, 0) && errno != ESRCH)
             return false;
-    return threads != NULL;
+    return true;
 }
 
-static bool attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error)
+/* From errno. */
+static bool explain_failure(const struct sampling_site *site, GError **error)
 {
-    const struct sampling_site *site = sites->pdata[0];
     const char *point = site->site.texts[SITE_POINT];
-    if (site->of_target && !target)
-        return fail(error, "%s needs a target: use -c or -x", point);
-    if (site->of_target ? attach_to_threads(probes, site->event, target, program)
-                        : perf_event_attach_everywhere(probes, site->event, program, 0))
-        return true;
     if (errno == EACCES || errno == EPERM)
         return fail(error,
                     "%s needs perf events, which are not allowed here: run as root, or with "
@@ -240,7 +239,37 @@ static bool attach(struct probes *probes, const GPtrArray *sites, int program, p
                     "this machine has no counter for %s (virtual machines often have no hardware counters); "
                     "try timer.profile or perf.sw.cpu_clock",
                     point);
+    if (errno == EMFILE)
+        return fail(error, "cannot start %s: it takes descriptors for each %s, and there are too few (ulimit -Hn)",
+                    point, site->of_target ? "thread" : "CPU");
     return fail_errno(error, "cannot start %s", point);
+}
+
+/* The kernel refuses such a frequency. It would throttle such a clock, and tell of that only for a CPU's events. */
+static bool check_rate(const struct sampling_site *site, GError **error)
+{
+    const struct perf_event_attr *event = &site->event;
+    uint64_t hertz = event->freq ? event->sample_freq : 0;
+    if (site->of_target && perf_event_is_clock(event) && !event->freq)
+        hertz = SECOND_NS / event->sample_period;
+    int64_t fastest = hertz ? perf_event_fastest_rate() : 0;
+    return !fastest || (int64_t)hertz <= fastest ||
+           fail(error, "%s is faster than kernel.perf_event_max_sample_rate, which is %" G_GINT64_FORMAT,
+                site->site.texts[SITE_POINT], fastest);
+}
+
+static bool attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target, GError **error)
+{
+    const struct sampling_site *site = sites->pdata[0];
+    if (site->of_target && !target)
+        return fail(error, "%s needs a target: use -c or -x", site->site.texts[SITE_POINT]);
+    if (!check_rate(site, error))
+        return false;
+    if (site->of_target)
+        return attach_to_threads(probes, site->event, target, program) || explain_failure(site, error);
+    if (!probes->samplers)
+        probes->samplers = samplers_create(error);
+    return probes->samplers && (samplers_add(probes->samplers, site->event, program) || explain_failure(site, error));
 }
 
 const struct probe_family sampling_family = {
