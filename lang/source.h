@@ -12,6 +12,9 @@ struct source {
     const char *text;
     size_t length;
     bool is_library; /* embedded in the binary */
+    /* If there are any, these stretches of other sources are read in place of `text`, and messages cite them. */
+    const struct location *pieces;
+    size_t piece_count;
 };
 
 struct location {
@@ -19,3 +22,8 @@ struct location {
     uint32_t offset, length;     /* in bytes */
     uint32_t line, column;       /* from 1 */
 };
+
+static inline struct location source_whole(const struct source *source)
+{
+    return (struct location){.source = source, .length = (uint32_t)source->length, .line = 1, .column = 1};
+}

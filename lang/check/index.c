@@ -103,7 +103,7 @@ struct file *index_generate(struct index *index, const char *name, const char *t
 {
     struct arena *arena = index->syntax.arena;
     struct source *source = ARENA_NEW(arena, struct source, 1);
-    *source = (struct source){name, arena_strdup(arena, text), strlen(text), true};
+    *source = (struct source){name, arena_strdup(arena, text), strlen(text), .is_library = true};
     struct file *file = file_create(arena, source, origin);
     load(index, file);
     return file;
@@ -140,7 +140,7 @@ static struct file *read_included(struct index *index, const char *path)
         return NULL;
     }
     struct source *source = ARENA_NEW(arena, struct source, 1);
-    *source = (struct source){arena_strdup(arena, path), arena_own(arena, text, g_free), length, false};
+    *source = (struct source){arena_strdup(arena, path), arena_own(arena, text, g_free), .length = length};
     return file_create(arena, source, FILE_INCLUDED);
 }
 

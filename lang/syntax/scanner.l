@@ -157,14 +157,15 @@ static const char *unreadable(const struct source *source, struct scanning *scan
     return nul ? "the script holds a NUL byte, so it is not text" : NULL;
 }
 
-static void scan_all(struct scanning *scanning, const struct source *source, GArray *tokens)
+static void scan_all(struct scanning *scanning, struct location piece, GArray *tokens)
 {
-    if (source->length >= 3 && memcmp(source->text, BYTE_ORDER_MARK, 3) == 0)
-        scanning->next.column = 0;
+    const char *text = piece.source->text + piece.offset;
+    if (piece.length >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0)
+        scanning->next.column--;
     yyscan_t scanner = NULL;
     if (yylex_init_extra(scanning, &scanner) != 0)
         g_error("out of memory");
-    yy_scan_bytes(source->text, (int)source->length, scanner);
+    yy_scan_bytes(text, (int)piece.length, scanner);
     uint32_t last_line = 0;
     for (int kind; tokens->len <= MAX_TOKENS && (kind = yylex(scanner)); scanning->text = NULL) {
         struct lexeme token = {kind, scanning->token.line > last_line, scanning->text, scanning->token};
@@ -183,17 +184,27 @@ static void scan_all(struct scanning *scanning, const struct source *source, GAr
     yylex_destroy(scanner);
 }
 
-struct token_range scan(struct arena *arena, const struct source *source)
+static void scan_piece(struct arena *arena, struct location piece, GArray *tokens)
 {
-    struct scanning scanning = {.arena = arena, .next = {.source = source, .line = 1, .column = 1}};
-    GArray *tokens = g_array_sized_new(FALSE, FALSE, sizeof(struct lexeme), 1);
-    arena_own(arena, tokens, (GDestroyNotify)g_array_unref);
-    const char *reason = unreadable(source, &scanning);
+    struct scanning scanning = {.arena = arena, .next = piece};
+    scanning.next.length = 0;
+    /* The pieces of a source were cut from it after it had been read whole. */
+    const char *reason = piece.offset ? NULL : unreadable(piece.source, &scanning);
     struct lexeme refusal = {.kind = TOKEN_INVALID, .text = reason, .location = scanning.next};
     if (reason)
         g_array_append_val(tokens, refusal);
     else
-        scan_all(&scanning, source, tokens);
+        scan_all(&scanning, piece, tokens);
+}
+
+struct token_range scan(struct arena *arena, const struct source *source)
+{
+    GArray *tokens = g_array_sized_new(FALSE, FALSE, sizeof(struct lexeme), 1);
+    arena_own(arena, tokens, (GDestroyNotify)g_array_unref);
+    if (!source->piece_count)
+        scan_piece(arena, source_whole(source), tokens);
+    for (size_t i = 0; i < source->piece_count; i++)
+        scan_piece(arena, source->pieces[i], tokens);
     const struct lexeme *first = (const struct lexeme *)tokens->data;
     return (struct token_range){first, first + tokens->len};
 }

@@ -1,8 +1,7 @@
 #include "runtime/cli/compiler.h"
 
+#include "runtime/cli/sources.h"
 #include "runtime/embedded.h"
-
-#include <string.h>
 
 void compiler_init(struct compiler *compiler, const struct options *options, const struct target *target,
                    const char *const *arguments)
@@ -59,8 +58,7 @@ struct ir_program *compiler_run(struct compiler *compiler, const struct source *
 
 GPtrArray *compiler_find_points(struct compiler *compiler, struct arena *arena, const char *pattern)
 {
-    struct source source = {.name = "<input>", .text = pattern, .length = strlen(pattern)};
-    return list_probe_points(arena, arena_copy(arena, &source, sizeof source), &compiler->options,
+    return list_probe_points(arena, source_from_text(arena, TYPED_NAME, pattern), &compiler->options,
                              compiler_fresh_diagnostics(compiler));
 }
 

@@ -41,23 +41,23 @@ static bool run_passes(const struct options *options, const struct script *scrip
                        struct compiler *compiler, GError **error)
 {
     if (options->last_pass == PASS_PARSE) {
-        bool is_valid = check_syntax(&script->source, &compiler->options, &compiler->diagnostics);
+        bool is_valid = check_syntax(script->source, &compiler->options, &compiler->diagnostics);
         compiler_print_messages(compiler);
         return is_valid;
     }
     compiler->options.keep_statistics = options->export.record != NULL;
-    struct ir_program *program = compiler_run(compiler, &script->source);
+    struct ir_program *program = compiler_run(compiler, script->source);
     if (!program)
         return false;
 
     struct invocation invocation = {
-        .script = &script->source,
+        .script = script->source,
         .arguments = script->arguments,
         .assignments = options->assignments,
         .command = options->command,
         .target = target->pid,
     };
-    struct session_plan plan = {options, program, compiler->probes, target, stdout, .invocation = &invocation};
+    struct session_plan plan = {options, program, compiler->probes, target, .invocation = &invocation};
     bool is_fine = true;
     if (options->explain)
         is_fine = explain(program, compiler->probes, options->ring_bytes, error);
@@ -89,12 +89,12 @@ static bool run_with_target(const struct options *options, const struct script *
 
 bool run_script(struct options *options, GError **error)
 {
+    g_autoptr(arena_t) arena = arena_create();
     struct script script;
-    bool is_read = script_init(&script, options, error);
-    options->target_only |= script.is_recipe && !script_follows_target_itself(script.text->str);
-    bool is_fine = is_read && run_with_target(options, &script, error);
-    script_deinit(&script);
-    return is_fine;
+    if (!script_init(&script, arena, options, error))
+        return false;
+    options->target_only |= script.is_recipe && !script_follows_target_itself(script.source->text);
+    return run_with_target(options, &script, error);
 }
 
 /* `edited` stands in for the recorded script, unless it is NULL. */
@@ -106,8 +106,9 @@ static bool replay(const struct options *options, struct recording *recording, c
     struct compiler compiler;
     compiler_init(&compiler, options, &target, edited ? edited->arguments : NULL);
     recording_set_options(recording, &compiler.options);
-    struct ir_program *program = compiler_run(&compiler, edited ? &edited->source : invocation->script);
-    struct session_plan plan = {options, program, compiler.probes, &target, stdout, invocation, recording};
+    struct ir_program *program = compiler_run(&compiler, edited ? edited->source : invocation->script);
+    struct session_plan plan = {
+        options, program, compiler.probes, &target, .invocation = invocation, .replayed = recording};
     bool is_fine = program && (edited || recording_check_script(recording, program, error)) && run_session(plan, error);
     if (program)
         ir_program_destroy(program);
@@ -122,9 +123,9 @@ bool run_replay(struct options *options, GError **error)
         return false;
     bool is_fine;
     if (script_is_given(options)) {
+        g_autoptr(arena_t) arena = arena_create();
         struct script edited;
-        is_fine = script_init(&edited, options, error) && replay(options, recording, &edited, error);
-        script_deinit(&edited);
+        is_fine = script_init(&edited, arena, options, error) && replay(options, recording, &edited, error);
     } else {
         is_fine = replay(options, recording, NULL, error);
     }

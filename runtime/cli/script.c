@@ -1,5 +1,6 @@
 #include "runtime/cli/script.h"
 
+#include "runtime/cli/sources.h"
 #include "runtime/embedded.h"
 
 #include <errno.h>
@@ -61,7 +62,7 @@ static bool read_stream(FILE *stream, const char *name, GString *text, GError **
     return !ferror(stream) || fail_errno(error, "cannot read %s", name);
 }
 
-bool script_read(const char *name, GString *text, GError **error)
+static bool read_text(const char *name, GString *text, GError **error)
 {
     /* The recipe wins, so that a stray file named `cpu` is never run as root. */
     const struct source *recipe = recipe_find(name);
@@ -82,6 +83,14 @@ bool script_read(const char *name, GString *text, GError **error)
     return is_read;
 }
 
+const struct source *script_read(struct arena *arena, const char *name, GError **error)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!read_text(name, text, error))
+        return NULL;
+    return source_from_string(arena, g_str_equal(name, "-") ? TYPED_NAME : name, text);
+}
+
 bool script_follows_target_itself(const char *text)
 {
     return strstr(text, "target_set_pid");
@@ -92,29 +101,33 @@ bool script_is_given(const struct options *options)
     return options->script_text || options->words;
 }
 
-bool script_init(struct script *script, const struct options *options, GError **error)
+/* The whole text is for recordings, and the pieces for messages. */
+static const struct source *add_extras(struct arena *arena, const struct source *first, const char *const *extras)
 {
-    *script = (struct script){.source.name = "<input>", .text = g_string_new(options->script_text)};
-    if (!script_is_given(options))
-        return fail(error, "give a script: a file, a recipe (see --recipes) or -e 'TEXT'; --help says more");
-
-    script->arguments = options->words;
-    if (!options->script_text) {
-        const char *name = *script->arguments++;
-        script->is_recipe = recipe_find(name);
-        if (!g_str_equal(name, "-"))
-            script->source.name = name;
-        if (!script_read(name, script->text, error))
-            return false;
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct location));
+    g_autoptr(GString) text = g_string_new_len(first->text, (gssize)first->length);
+    pieces_append(pieces, first);
+    for (; *extras; extras++) {
+        pieces_append(pieces, source_from_text(arena, "<-E>", *extras));
+        g_string_append_printf(text, "\n%s", *extras);
     }
-    for (const char **extra = options->extra_texts; extra && *extra; extra++)
-        g_string_append_printf(script->text, "\n%s", *extra);
-    script->source.text = script->text->str;
-    script->source.length = script->text->len;
-    return true;
+    struct source *whole = source_from_pieces(arena, pieces);
+    whole->name = first->name;
+    whole->text = arena_copy(arena, text->str, text->len + 1);
+    whole->length = text->len;
+    return whole;
 }
 
-void script_deinit(struct script *script)
+bool script_init(struct script *script, struct arena *arena, const struct options *options, GError **error)
 {
-    g_string_free(script->text, TRUE);
+    if (!script_is_given(options))
+        return fail(error, "give a script: a file, a recipe (see --recipes) or -e 'TEXT'; --help says more");
+    if (options->script_text)
+        *script = (struct script){source_from_text(arena, TYPED_NAME, options->script_text), options->words, false};
+    else
+        *script = (struct script){script_read(arena, options->words[0], error), options->words + 1,
+                                  recipe_find(options->words[0])};
+    if (script->source && options->extra_texts)
+        script->source = add_extras(arena, script->source, options->extra_texts);
+    return script->source;
 }

@@ -1,23 +1,20 @@
 /* Where a script's text comes from: a file, standard input, -e, or a recipe built into the program. */
 #pragma once
 
+#include "lib/arena.h"
 #include "runtime/cli/options.h"
 
 struct script {
-    struct source source;
-    GString *text;
+    const struct source *source;
     const char *const *arguments;
     bool is_recipe;
 };
 
 /* Whether the command line names a script at all. */
 bool script_is_given(const struct options *options);
-/* Call script_deinit even if it fails. */
-bool script_init(struct script *script, const struct options *options, GError **error);
-void script_deinit(struct script *script);
-
-/* Appends the recipe of this name, or else the file; "-" is standard input. */
-bool script_read(const char *name, GString *text, GError **error);
+bool script_init(struct script *script, struct arena *arena, const struct options *options, GError **error);
+/* The recipe of this name, or else the file; "-" is standard input. */
+const struct source *script_read(struct arena *arena, const char *name, GError **error);
 
 /* Such a script needs other tasks' events too, as when one of them wakes the target, so it is not confined. */
 bool script_follows_target_itself(const char *text);

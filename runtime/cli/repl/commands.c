@@ -70,10 +70,10 @@ static bool reset(struct repl *repl, const char *argument G_GNUC_UNUSED, GError 
     return true;
 }
 
-bool repl_load(struct repl *repl, const char *name, GError **error)
+static bool load(struct repl *repl, const char *name, GError **error)
 {
-    g_autoptr(GString) text = g_string_new(NULL);
-    return script_read(name, text, error) && repl_define(repl, text->str);
+    const struct source *source = script_read(repl->workspace.arena, name, error);
+    return source && repl_define(repl, source);
 }
 
 /* A scalar that was set at the prompt keeps its value in the script. */
@@ -158,7 +158,7 @@ const struct repl_command repl_commands[] = {
     {"list", NULL, "show the definitions, numbered", list},
     {"remove", "NAME|NUMBER", "drop a definition", remove_entries},
     {"reset", NULL, "drop all definitions and values", reset},
-    {"load", "FILE|RECIPE", "add a script's definitions", repl_load},
+    {"load", "FILE|RECIPE", "add a script's definitions", load},
     {"save", "FILE", "write the definitions as a script", save},
     {"open", "RECORDING", "take the globals that --record saved", live_open_recording},
     {"points", "PATTERN", "list probe points, with their variables", list_points},

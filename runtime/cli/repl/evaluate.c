@@ -1,16 +1,16 @@
 /* Script text typed at the prompt: definitions are kept, statements run, and expressions are shown. */
+#include "runtime/cli/repl/inspection.h"
 #include "runtime/cli/repl/state.h"
 #include "runtime/cli/signals.h"
+#include "runtime/cli/sources.h"
+#include "runtime/export/restore.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define NAME "[A-Za-z_]\\w*"
 #define STRING_OR_COMMENT "\"(?:\\\\.|[^\"\\\\])*\"|(?:#|//)[^\\n]*|/\\*(?s:.*?)\\*/"
 #define ASSIGNMENT "(?:(?:[-+*/%.&|^]|<<|>>)?=(?![=~])|<<<|\\+\\+|--)"
-
-enum {
-    MOST_SHOWN = 20, /* of an array's elements */
-};
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -23,30 +23,22 @@ char *repl_replace(const char *pattern, const char *text, const char *replacemen
     return g_regex_replace(regex, text, -1, 0, replacement, 0, NULL) ?: g_strdup(text);
 }
 
-void repl_print_messages(struct compiler *compiler)
-{
-    g_autofree char *unplaced = repl_replace("^<input>:\\d+:\\d+: ", compiler->diagnostics.text->str, "");
-    g_autofree char *messages = repl_replace("^ +\\d* \\|", unplaced, "  |");
-    g_string_assign(compiler->diagnostics.text, messages);
-    compiler_print_messages(compiler);
-}
-
 struct ir_program *repl_compile(struct repl *repl, struct compiler *compiler, enum workspace_part part,
-                                const char *text)
+                                const char *const *texts)
 {
-    GString *whole = g_string_append(workspace_text(&repl->workspace, part), text);
-    struct source *source = g_new(struct source, 1);
-    *source = (struct source){.name = "<input>", .length = whole->len};
-    source->text = g_string_free(whole, FALSE);
+    g_autoptr(arena_t) arena = arena_create();
+    g_autoptr(GArray) pieces = workspace_pieces(&repl->workspace, part);
+    for (; texts && *texts; texts++)
+        pieces_append(pieces, source_from_text(arena, TYPED_NAME, *texts));
 
     struct compile_options options = compiler->options;
     options.keep_unread = options.keep_all_probes = options.keep_statistics = true;
     options.replayed_globals = store_globals(repl->store);
     options.assignments = NULL; /* repl.c turns them into statements */
-    struct ir_program *program = compile(source, &options, compiler_fresh_diagnostics(compiler));
-    g_autoptr(arena_t) if_failed = arena_create();
-    arena_own(program ? program->arena : if_failed, source, g_free);
-    arena_own(program ? program->arena : if_failed, (char *)source->text, g_free);
+    struct ir_program *program =
+        compile(source_from_pieces(arena, pieces), &options, compiler_fresh_diagnostics(compiler));
+    if (program)
+        arena_own(program->arena, g_steal_pointer(&arena), (GDestroyNotify)arena_destroy);
     return program;
 }
 
@@ -62,8 +54,8 @@ static bool add_definitions(struct repl *repl, const GPtrArray *entries)
     g_autoptr(GPtrArray) before = g_ptr_array_copy(repl->workspace.entries, NULL, NULL);
     workspace_add(&repl->workspace, entries);
     enum workspace_part part = can_check_probes(repl) ? WORKSPACE_ALL : WORKSPACE_BUT_PROBES;
-    struct ir_program *program = repl_compile(repl, &repl->compiler, part, "probe never {}");
-    repl_print_messages(&repl->compiler);
+    struct ir_program *program = repl_compile(repl, &repl->compiler, part, (const char *[]){"probe never {}", NULL});
+    compiler_print_messages(&repl->compiler);
     if (!program) {
         workspace_restore(&repl->workspace, before);
         return false;
@@ -75,13 +67,13 @@ static bool add_definitions(struct repl *repl, const GPtrArray *entries)
     return true;
 }
 
-bool repl_define(struct repl *repl, const char *text)
+bool repl_define(struct repl *repl, const struct source *source)
 {
     g_autoptr(arena_t) arena = arena_create();
     bool is_incomplete;
-    GPtrArray *entries = workspace_parse(&repl->workspace, &repl->compiler, arena, text, &is_incomplete);
+    GPtrArray *entries = workspace_parse(&repl->workspace, &repl->compiler, arena, source, &is_incomplete);
     if (!entries)
-        repl_print_messages(&repl->compiler);
+        compiler_print_messages(&repl->compiler);
     return entries && add_definitions(repl, entries);
 }
 
@@ -104,68 +96,16 @@ static void declare_assigned(struct repl *repl, const char *code)
 static struct ir_program *compile_statements(struct repl *repl, const char *before, const char *input,
                                              const char *after)
 {
-    g_autofree char *probe = g_strdup_printf("probe begin { %s\n%s\n%s }", before, input, after);
-    return repl_compile(repl, &repl->compiler, WORKSPACE_BUT_PROBES, probe);
-}
-
-static void append_element_printer(GString *out, const struct stored_global *stored, const char *keys)
-{
-    const struct ir_global *global = &stored->shape;
-    g_autofree char *element = g_strdup_printf("%s%s", global->name, keys);
-    g_string_append_printf(out, "print(\"%s\");", global->name);
-    for (unsigned i = 0; i < global->key_count; i++) {
-        g_string_append_printf(out, "print(\"%s\");", i ? ", " : "[");
-        if (stored_column_has_stacks(stored, i))
-            g_string_append(out, "print(\"stack\");");
-        else if (global->key_types[i] == TYPE_STRING)
-            g_string_append_printf(out, "printf(\"\\\"%%s\\\"\", key%u_);", i);
-        else
-            g_string_append_printf(out, "print(key%u_);", i);
-    }
-    g_string_append(out, global->key_count ? "print(\"]\");" : "");
-    if (global->type == TYPE_AGGREGATE)
-        g_string_append_printf(out,
-                               "printf(\" @count=%%d @min=%%d @max=%%d @sum=%%d @avg=%%d\\n\", @count(%s), "
-                               "@min(%s), @max(%s), @sum(%s), @avg(%s));",
-                               element, element, element, element, element);
-    else if (stored_column_has_stacks(stored, global->key_count))
-        g_string_append_printf(out, "println(\" = stack\"); print_ustack(%s);", element);
-    else
-        g_string_append_printf(out, "println(\" = \", %s);", element);
-    for (unsigned i = 0; i < global->key_count; i++)
-        if (stored_column_has_stacks(stored, i))
-            g_string_append_printf(out, "print_ustack(key%u_);", i);
-}
-
-/* Statements that show an array, an aggregate or a stack: the largest elements, with stacks as named frames. */
-static char *write_inspection(const struct stored_global *stored)
-{
-    const struct ir_global *global = &stored->shape;
-    unsigned count = stored->cells->len / (global->key_count + 1);
-    if (!count)
-        return g_strdup_printf("println(\"%s is empty\")", global->name);
-
-    g_autoptr(GString) keys = g_string_new(NULL);
-    for (unsigned i = 0; i < global->key_count; i++)
-        g_string_append_printf(keys, "%ckey%u_%s", i ? ',' : '[', i, i + 1 == global->key_count ? "]" : "");
-    GString *out = g_string_new(NULL);
-    if (global->key_count)
-        g_string_append_printf(out, "foreach (%s in %s- limit %d)", keys->str, global->name, MOST_SHOWN);
-    g_string_append_c(out, '{');
-    append_element_printer(out, stored, keys->str);
-    g_string_append_c(out, '}');
-    if (count > MOST_SHOWN)
-        g_string_append_printf(out, "println(\"... and %u more; foreach shows them all\")", count - MOST_SHOWN);
-    return g_string_free(out, FALSE);
+    return repl_compile(repl, &repl->compiler, WORKSPACE_BUT_PROBES,
+                        (const char *[]){"probe begin {", before, input, after, "}", NULL});
 }
 
 /* `code` is the input without its strings and comments. */
 static struct ir_program *compile_input(struct repl *repl, const char *input, const char *code)
 {
     const struct stored_global *stored = store_find(repl->store, code);
-    if (stored &&
-        (stored->shape.key_count || stored->shape.type == TYPE_AGGREGATE || stored_column_has_stacks(stored, 0))) {
-        g_autofree char *inspection = write_inspection(stored);
+    if (stored && inspection_is_needed(stored)) {
+        g_autofree char *inspection = inspection_write(stored);
         return compile_statements(repl, "", inspection, "");
     }
     declare_assigned(repl, code);
@@ -194,9 +134,7 @@ static bool fit_to_live(struct ir_global *global, const struct ir_global *live, 
         return fail(error, "'%s' is in the kernel while the probes run; `stop` them to change it", global->name);
     if (global->histogram.kind == HISTOGRAM_NONE)
         global->histogram = live->histogram;
-    bool is_alike = live->type == global->type && live->key_count == global->key_count &&
-                    !memcmp(live->key_types, global->key_types, global->key_count * sizeof(enum type)) &&
-                    histograms_are_equal(&live->histogram, &global->histogram);
+    bool is_alike = globals_have_same_types(live, global) && histograms_are_equal(&live->histogram, &global->histogram);
     return is_alike || fail(error, "the running probes give '%s' another type; `stop` them first", global->name);
 }
 
@@ -240,7 +178,7 @@ static void run_statements(struct repl *repl, const char *input, const char *cod
         live_snapshot(repl);
     g_autoptr(GPtrArray) before = g_ptr_array_copy(repl->workspace.entries, NULL, NULL);
     struct ir_program *program = compile_input(repl, input, code);
-    repl_print_messages(&repl->compiler);
+    compiler_print_messages(&repl->compiler);
     if (!program) {
         workspace_restore(&repl->workspace, before);
         return;
@@ -251,24 +189,31 @@ static void run_statements(struct repl *repl, const char *input, const char *cod
     ir_program_destroy(program);
 }
 
-static bool needs_more(struct repl *repl, const char *input, bool is_definition)
+static bool parses(struct repl *repl, const char *before, const char *input, const char *after, bool *is_incomplete)
 {
     g_autoptr(arena_t) arena = arena_create();
-    g_autofree char *open = g_strconcat(is_definition ? "" : "probe begin {\n", input, NULL);
-    g_autofree char *closed = g_strconcat(open, is_definition ? "" : "\n}", NULL);
-    bool is_incomplete;
-    return !workspace_parse(&repl->workspace, &repl->compiler, arena, closed, &is_incomplete) &&
-           !workspace_parse(&repl->workspace, &repl->compiler, arena, open, &is_incomplete) && is_incomplete;
+    const struct source *source =
+        source_from_text(arena, TYPED_NAME, arena_printf(arena, "%s%s%s", before, input, after));
+    return workspace_parse(&repl->workspace, &repl->compiler, arena, source, is_incomplete);
 }
 
-bool repl_evaluate(struct repl *repl, const char *input, bool may_continue)
+static bool needs_more(struct repl *repl, const char *input, bool is_definition)
+{
+    bool is_incomplete;
+    if (is_definition)
+        return !parses(repl, "", input, "", &is_incomplete) && is_incomplete;
+    return !parses(repl, "probe begin {\n", input, "\n}", &is_incomplete) &&
+           !parses(repl, "probe begin {\n", input, "", &is_incomplete) && is_incomplete;
+}
+
+bool repl_evaluate(struct repl *repl, const char *input)
 {
     g_autofree char *code = g_strstrip(repl_replace(STRING_OR_COMMENT, input, " "));
     bool is_definition = matches("^(?:global|function|probe|private|@define)\\b", code);
-    if (may_continue && needs_more(repl, input, is_definition))
+    if (needs_more(repl, input, is_definition))
         return false;
     if (is_definition)
-        repl_define(repl, input);
+        repl_define(repl, source_from_text(repl->workspace.arena, TYPED_NAME, input));
     else if (*code || matches("^\\s*\"", input))
         run_statements(repl, input, code);
     return true;

@@ -80,8 +80,8 @@ static bool prepare(struct repl *repl, struct live_run *live, GError **error)
     if (!target_init(&live->target, &live->options, error))
         return false;
     compiler_init(&live->compiler, &live->options, &live->target, repl->compiler.options.arguments);
-    live->program = repl_compile(repl, &live->compiler, WORKSPACE_ALL, "");
-    repl_print_messages(&live->compiler);
+    live->program = repl_compile(repl, &live->compiler, WORKSPACE_ALL, NULL);
+    compiler_print_messages(&live->compiler);
     if (!live->program)
         return false;
     forget_last_profile(repl->store, live->program);

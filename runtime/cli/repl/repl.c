@@ -28,6 +28,8 @@ static void run_command(struct repl *repl, const struct repl_command *command, c
 
 static void take_line(struct repl *repl, char *line)
 {
+    if (g_str_has_prefix(line, BYTE_ORDER_MARK))
+        line += strlen(BYTE_ORDER_MARK);
     const char *argument, *words = g_strchomp(line) + strspn(line, " \t");
     const struct repl_command *command = repl->pending->len ? NULL : repl_find_command(words, &argument);
     /* A variable may have a command's name. */
@@ -35,7 +37,7 @@ static void take_line(struct repl *repl, char *line)
         run_command(repl, command, argument);
     } else if (*words || repl->pending->len) {
         g_string_append_printf(repl->pending, "%s%s", repl->pending->len ? "\n" : "", line);
-        if (repl_evaluate(repl, repl->pending->str, true))
+        if (repl_evaluate(repl, repl->pending->str))
             g_string_truncate(repl->pending, 0);
     }
     fflush(stdout);
@@ -59,7 +61,8 @@ static void read_input(struct repl *repl)
     if (result == LINE_READ)
         take_line(repl, line);
     if (result == LINE_END && repl->pending->len)
-        repl_evaluate(repl, repl->pending->str, false);
+        notice("error: the input ends before this is complete: %.*s", (int)strcspn(repl->pending->str, "\n"),
+               repl->pending->str);
     repl->is_leaving |= result == LINE_END;
 }
 
@@ -100,8 +103,20 @@ static void assign_parameters(struct repl *repl)
         g_autofree char *escaped = g_strescape(value, NULL);
         const char *quote = g_regex_match_simple("^-?(?:\\d+|0x[[:xdigit:]]+)$", value, G_REGEX_RAW, 0) ? "" : "\"";
         g_autofree char *statement = g_strdup_printf("%s = %s%s%s", sides[0] ?: "", quote, escaped, quote);
-        repl_evaluate(repl, statement, false);
+        repl_evaluate(repl, statement);
     }
+}
+
+static bool load_script(struct repl *repl, GError **error)
+{
+    struct script script;
+    if (!script_init(&script, repl->workspace.arena, repl->options, error))
+        return false;
+    repl->compiler.options.arguments = script.arguments;
+    /* As one text, since -E may use the script's macros. */
+    struct source *whole = arena_copy(repl->workspace.arena, script.source, sizeof *whole);
+    whole->piece_count = 0;
+    return repl_define(repl, whole);
 }
 
 static bool set_up(struct repl *repl, GError **error)
@@ -111,15 +126,8 @@ static bool set_up(struct repl *repl, GError **error)
         return fail(error, "-i takes no -o, --export, --annotate or --record; `save` the script, and run that");
     if (options->replay && !live_open_recording(repl, options->replay, error))
         return false;
-    if (script_is_given(options)) {
-        struct script script;
-        bool is_read = script_init(&script, options, error);
-        repl->compiler.options.arguments = script.arguments;
-        bool is_loaded = is_read && repl_define(repl, script.text->str);
-        script_deinit(&script);
-        if (!is_loaded)
-            return false;
-    }
+    if (script_is_given(options) && !load_script(repl, error))
+        return false;
     assign_parameters(repl);
     return lines_open(repl->is_terminal, complete, repl, error);
 }

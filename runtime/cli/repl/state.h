@@ -30,15 +30,16 @@ struct repl {
 
 /* Replaces each match of a regular expression. */
 char *repl_replace(const char *pattern, const char *text, const char *replacement);
-/* Compiles `text` after the definitions, with the stored globals' types. The messages are left in the compiler. */
+/*
+ * Compiles the definitions and then `texts`, a list that ends with NULL or is NULL, with the stored globals' types.
+ * The messages are left in the compiler.
+ */
 struct ir_program *repl_compile(struct repl *repl, struct compiler *compiler, enum workspace_part part,
-                                const char *text);
-/* Prints them without their lines and columns, which count from text that the user has not seen. */
-void repl_print_messages(struct compiler *compiler);
-/* Takes definitions or statements. Returns false, and does nothing, if `may_continue` and more lines must follow. */
-bool repl_evaluate(struct repl *repl, const char *input, bool may_continue);
-/* Adds all that a script defines, or nothing. */
-bool repl_define(struct repl *repl, const char *text);
+                                const char *const *texts);
+/* Takes definitions or statements. Returns false, and does nothing, if more lines must follow. */
+bool repl_evaluate(struct repl *repl, const char *input);
+/* Adds all that a script defines, or nothing. The source must be in the workspace's arena. */
+bool repl_define(struct repl *repl, const struct source *source);
 
 /* live.c */
 
@@ -63,7 +64,6 @@ struct repl_command {
 extern const struct repl_command repl_commands[];
 /* The command that a line starts with, and what follows it; NULL for script text such as `start = 1`. */
 const struct repl_command *repl_find_command(const char *line, const char **argument);
-bool repl_load(struct repl *repl, const char *name, GError **error);
 
 /* complete.c */
 

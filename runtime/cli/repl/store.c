@@ -1,9 +1,10 @@
 #include "runtime/cli/repl/store.h"
 
-#include "lang/ir/query.h"
-
 #include "lang/bpf/abi.h"
+#include "lang/ir/query.h"
+#include "runtime/export/restore.h"
 #include "runtime/vm/primitive.h"
+#include "runtime/vm/table.h"
 
 #include <string.h>
 
@@ -21,11 +22,6 @@ static enum type column_type(const struct ir_global *global, unsigned column)
     return column < global->key_count ? global->key_types[column] : global->type;
 }
 
-static size_t aggregate_size(const struct ir_global *global)
-{
-    return sizeof(struct aggregate) + global->histogram.buckets * sizeof(__u64);
-}
-
 static union value *cell_at(const struct stored_global *global, size_t index)
 {
     return &g_array_index(global->cells, union value, index);
@@ -39,7 +35,7 @@ static void stored_global_destroy(void *data)
         if (type == TYPE_STRING)
             string_release(cell_at(global, i)->string);
         else if (type == TYPE_AGGREGATE)
-            g_free(cell_at(global, i)->aggregate);
+            element_destroy(&global->shape, *cell_at(global, i));
     }
     g_array_unref(global->cells);
     g_free((char *)global->shape.name);
@@ -94,12 +90,6 @@ bool stored_column_has_stacks(const struct stored_global *global, unsigned colum
         if (cell_at(global, i)->string->has_stacks)
             return true;
     return false;
-}
-
-bool histograms_are_equal(const struct histogram *a, const struct histogram *b)
-{
-    return a->kind == b->kind && a->buckets == b->buckets &&
-           (a->kind != HISTOGRAM_LINEAR || (a->low == b->low && a->step == b->step));
 }
 
 bool store_prepare(const struct store *store, struct ir_program *program, GError **error)
@@ -184,22 +174,22 @@ void store_load(struct store *store, const struct ir_global *global, struct vm *
         return;
     vm_clear(vm, global);
     for (guint i = 0; i < stored->cells->len; i += global->key_count + 1) {
-        const union value *keys = cell_at(stored, i), value = keys[global->key_count];
+        const union value *cells = cell_at(stored, i);
         for (unsigned column = 0; column <= global->key_count; column++)
             if (column_type(global, column) == TYPE_STRING)
-                lend_stacks(store, keys[column].string, stacks);
-        union value *element = vm_element(vm, global, keys);
-        if (!element)
+                lend_stacks(store, cells[column].string, stacks);
+        if (!restore_element(vm, global, cells)) {
+            notice("'%s' is declared too small for its elements; the later ones are left out", global->name);
             break;
-        if (global->type == TYPE_AGGREGATE) {
-            memcpy(element->aggregate, value.aggregate, aggregate_size(global));
-        } else if (global->type == TYPE_STRING) {
-            string_release(element->string);
-            element->string = string_retain(value.string);
-        } else {
-            *element = value;
         }
     }
+}
+
+static union value copy_aggregate(const struct ir_global *shape, union value original)
+{
+    union value copy = element_create(shape);
+    element_assign(shape, &copy, original);
+    return copy;
 }
 
 struct saving {
@@ -219,7 +209,7 @@ static void save_element(void *context, const union value *keys, union value val
         if (column_type(shape, column) == TYPE_STRING)
             cell.string = adopt_string(saving->store, saving->from, cell.string);
         else if (column_type(shape, column) == TYPE_AGGREGATE)
-            cell.aggregate = g_memdup2(cell.aggregate, aggregate_size(shape));
+            cell = copy_aggregate(shape, cell);
         g_array_append_val(saving->global->cells, cell);
     }
 }

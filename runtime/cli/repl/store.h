@@ -19,10 +19,8 @@ const struct stored_global *store_find(const struct store *store, const char *na
 void store_forget(struct store *store, const char *name);
 /* Whether any element has a stack as this key; the value is the column after the keys. */
 bool stored_column_has_stacks(const struct stored_global *global, unsigned column);
-
 bool store_has_stacks(const struct store *store, const char *name);
 
-bool histograms_are_equal(const struct histogram *a, const struct histogram *b);
 /*
  * Before vm_create: gives aggregates a log histogram, so that one can be asked for afterwards; in the kernel, where
  * that is dear, only scalars. Fails if the program wants a histogram that the stored samples were not put into.

@@ -1,5 +1,7 @@
 #include "runtime/cli/repl/workspace.h"
 
+#include "runtime/cli/sources.h"
+
 void workspace_init(struct workspace *workspace)
 {
     workspace->arena = arena_create();
@@ -11,17 +13,28 @@ void workspace_deinit(struct workspace *workspace)
     arena_destroy(workspace->arena);
 }
 
-GString *workspace_text(const struct workspace *workspace, enum workspace_part part)
+GArray *workspace_pieces(const struct workspace *workspace, enum workspace_part part)
 {
-    GString *text = g_string_new(NULL);
+    GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct location));
     /* A macro that was redefined must still come before its uses. */
     FOR_EACH (const struct workspace_entry *, entry, workspace->entries)
         if (entry->definition.kind == DEFINITION_MACRO)
-            g_string_append_printf(text, "%s\n", entry->text);
+            g_array_append_val(pieces, entry->definition.location);
     FOR_EACH (const struct workspace_entry *, entry, workspace->entries) {
         enum workspace_part needed = entry->definition.kind == DEFINITION_PROBE ? WORKSPACE_ALL : WORKSPACE_BUT_PROBES;
         if (entry->definition.kind != DEFINITION_MACRO && part >= needed)
-            g_string_append_printf(text, "%s\n", entry->text);
+            g_array_append_val(pieces, entry->definition.location);
+    }
+    return pieces;
+}
+
+GString *workspace_text(const struct workspace *workspace, enum workspace_part part)
+{
+    GString *text = g_string_new(NULL);
+    g_autoptr(GArray) pieces = workspace_pieces(workspace, part);
+    for (guint i = 0; i < pieces->len; i++) {
+        const struct location *piece = &g_array_index(pieces, struct location, i);
+        g_string_append_printf(text, "%.*s\n", (int)piece->length, piece->source->text + piece->offset);
     }
     return text;
 }
@@ -46,31 +59,31 @@ static struct workspace_entry *entry_from(struct arena *arena, const struct defi
     return entry;
 }
 
+static bool defines_macro(const struct source *source, const char *name)
+{
+    g_autofree char *escaped = g_regex_escape_string(name + strlen("@"), -1);
+    g_autofree char *pattern = g_strdup_printf("@define\\s+%s\\b", escaped);
+    return g_regex_match_simple(pattern, source->text, G_REGEX_RAW, 0);
+}
+
 GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *compiler, struct arena *arena,
-                           const char *text, bool *is_incomplete)
+                           const struct source *source, bool *is_incomplete)
 {
     /* The text may use macros that it does not define, and may define anew those that it does. */
-    g_autoptr(GString) whole = g_string_new(NULL);
-    FOR_EACH (const struct workspace_entry *, entry, workspace->entries) {
-        if (entry->definition.kind != DEFINITION_MACRO)
-            continue;
-        g_autofree char *name = g_regex_escape_string(entry->definition.name + 1, -1);
-        g_autofree char *pattern = g_strdup_printf("@define\\s+%s\\b", name);
-        if (!g_regex_match_simple(pattern, text, G_REGEX_RAW, 0))
-            g_string_append_printf(whole, "%s\n", entry->text);
-    }
-    size_t start = whole->len;
-    g_string_append(whole, text);
+    g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(struct location));
+    FOR_EACH (const struct workspace_entry *, entry, workspace->entries)
+        if (entry->definition.kind == DEFINITION_MACRO && !defines_macro(source, entry->definition.name))
+            g_array_append_val(pieces, entry->definition.location);
+    pieces_append(pieces, source);
 
-    struct source source = {.name = "<input>", .text = whole->str, .length = whole->len};
     *is_incomplete = false;
-    GPtrArray *definitions =
-        script_definitions(arena, &source, &compiler->options, compiler_fresh_diagnostics(compiler), is_incomplete);
+    GPtrArray *definitions = script_definitions(arena, source_from_pieces(arena, pieces), &compiler->options,
+                                                compiler_fresh_diagnostics(compiler), is_incomplete);
     if (!definitions)
         return NULL;
     GPtrArray *entries = arena_list(arena);
     FOR_EACH (const struct definition *, definition, definitions)
-        if (definition->location.offset >= start)
+        if (definition->location.source == source)
             g_ptr_array_add(entries, entry_from(arena, definition));
     return entries;
 }
@@ -91,6 +104,9 @@ static void append(struct workspace *workspace, const struct workspace_entry *en
     copy->definition.kind = entry->definition.kind;
     copy->definition.name = arena_strdup(arena, entry->definition.name);
     copy->text = arena_strdup(arena, entry->text);
+    copy->definition.location = entry->definition.kind == DEFINITION_GLOBAL
+                                    ? source_whole(source_from_text(arena, "<global>", copy->text))
+                                    : entry->definition.location;
     copy->is_implicit = entry->is_implicit;
     g_ptr_array_add(workspace->entries, copy);
 }

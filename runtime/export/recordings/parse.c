@@ -77,7 +77,7 @@ static bool read_run(void *context, const struct cell *row)
         return false;
     char *text = memcpy(arena_alloc(parser->arena, row[2].length + 1), row[2].bytes, row[2].length);
     g_autofree char *name = harmless_copy(row[1].bytes);
-    struct source script = {arena_strdup(parser->arena, name), text, row[2].length, false};
+    struct source script = {arena_strdup(parser->arena, name), text, .length = row[2].length};
     *run = (struct run){
         .invocation = {.script = arena_copy(parser->arena, &script, sizeof script),
                        .command = keep_text(parser, row[3]),

@@ -1,6 +1,8 @@
 #include "runtime/export/recordings/contents.h"
 
+#include "lang/ir/query.h"
 #include "lib/safe_open.h"
+#include "runtime/export/restore.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -71,11 +73,9 @@ static bool reaches_outside(const struct primitive *primitive)
 
 static const struct primitive *find_outside_call(const struct ir_function *function)
 {
-    FOR_EACH (const struct ir_block *, block, function->blocks) {
-        FOR_EACH (const struct ir_instruction *, instruction, block->instructions)
-            if (instruction->opcode == IR_PRIMITIVE && reaches_outside(instruction->primitive))
-                return instruction->primitive;
-    }
+    FOR_EACH_INSTRUCTION (instruction, function)
+        if (instruction->opcode == IR_PRIMITIVE && reaches_outside(instruction->primitive))
+            return instruction->primitive;
     return NULL;
 }
 
@@ -109,41 +109,18 @@ const struct recorded_global *recording_find_global(const struct recording *reco
     return NULL;
 }
 
-static bool same_types(const struct ir_global *a, const struct ir_global *b)
-{
-    return a->type == b->type && a->key_count == b->key_count &&
-           memcmp(a->key_types, b->key_types, a->key_count * sizeof a->key_types[0]) == 0;
-}
-
-static bool same_histogram(const struct histogram *a, const struct histogram *b)
-{
-    return a->kind == b->kind && a->buckets == b->buckets &&
-           (a->kind != HISTOGRAM_LINEAR || (a->low == b->low && a->high == b->high && a->step == b->step));
-}
-
 bool recording_load_global(const struct recorded_global *recorded, struct vm *vm, const struct ir_global *global,
                            GError **error)
 {
-    if (!same_types(&recorded->global, global))
+    if (!globals_have_same_types(&recorded->global, global))
         return fail(error, "the script uses '%s' with other types than the recording has", global->name);
-    if (global->histogram.kind && !same_histogram(&recorded->global.histogram, &global->histogram))
+    if (global->histogram.kind && !histograms_are_equal(&recorded->global.histogram, &global->histogram))
         return fail(error, "the recording does not have this histogram of '%s'", global->name);
 
-    FOR_EACH (const union value *, keys, recorded->elements) {
-        union value *element = vm_element(vm, global, keys), value = keys[global->key_count];
-        if (!element)
+    FOR_EACH (const union value *, cells, recorded->elements)
+        if (!restore_element(vm, global, cells))
             return fail(error, "'%s' is declared too small for its %u recorded elements", global->name,
                         recorded->elements->len);
-        if (global->type == TYPE_AGGREGATE) {
-            memcpy(element->aggregate, value.aggregate,
-                   sizeof *value.aggregate + global->histogram.buckets * sizeof(__u64));
-        } else if (global->type == TYPE_STRING) {
-            string_release(element->string);
-            element->string = string_retain(value.string);
-        } else {
-            *element = value;
-        }
-    }
     return true;
 }
 
