@@ -22,6 +22,8 @@ run - 1 b <'é b.stp'
 is '- reads standard input' "$out" '1|b|2|1'
 run -e 'probe oneshot { println($1) }' 4 -E 'probe end { println("extra") } # comment'
 is '-e takes arguments, and -E adds to it' "$out" $'4\nextra'
+run 'é b.stp' 1 2 -E 'probe end { nonsense() }'
+like 'a mistake in -E is placed there' "$err" '^<-E>:1:13: error'
 printf '#!%s -w\nprobe oneshot { println(@1) }\n' "$STACKTAP" >executable
 chmod +x executable
 is 'a #! script runs' "$(./executable word)" word
@@ -81,6 +83,7 @@ refuses 'Is a directory' ./library
 refuses 'at most 16 MB' /dev/zero
 refuses 'cannot write to no/out' -o no/out -e "$hello"
 refuses 'two recordings' --diff one
+refuses 'takes no -e' --diff one two --record three
 refuses 'no recipe' --show nonsense
 refuses "no user 'no one'" --user 'no one' -c true -e "$hello"
 

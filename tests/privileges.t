@@ -13,6 +13,13 @@ run --target-only -o calls -e "$counts" -c ./inherited
 is 'the command inherits nothing of ours' "$(tail -n 2 stdout)" "$(timeout 60 ./inherited | tail -n 2)"
 is 'the probes see it from its execve on' "$(grep -E '^(execve|poll|write|exit_group) ' calls | sort | xargs)" \
     'execve 1 exit_group 1 write 1'
+tell='echo $(ulimit -Sn) $(nice)'
+modestly() { (ulimit -Sn 500 && nice -n 7 "$STACKTAP" "$@"); }
+expected="500 $(nice -n 7 nice)"
+is 'system() gets the limit and the nice value that we started with' \
+    "$(modestly --target-only -c ./inherited -e "probe syscall.write { system(\"$tell\") }" | grep '^[0-9]')" "$expected"
+is 'and so does each command at the prompt' \
+    "$(modestly -i <<<"probe syscall.chroot { print(1) }"$'\n'"run $tell"$'\n'"run $tell" | uniq)" "$expected"
 run -v -t --target-only -e 'global n probe syscall.fcntl { n++ }' -c ./inherited
 like '-t counts kernel hits' "$err" $'\n +1024 +[0-9.]+ +[1-9][0-9]*  syscall.fcntl'
 like 'and so does -v' "$err" 'stacktap: 1024 hits, 0 handed off, 0 lost$'

@@ -1,25 +1,12 @@
 #!/usr/bin/env python3
-"""stacktap -i, from a pipe and through a pseudo-terminal; and the status line, which needs one too."""
+"""stacktap -i, from a pipe."""
 import os
-import pty
 import re
-import select
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent
-STACKTAP = os.path.abspath(os.environ.get("STACKTAP", TESTS.parent / "build/stacktap"))
-TIMEOUT = int(os.environ.get("TEST_TIMEOUT", 120))
-results = []
-
-
-def like(name, text, pattern):
-    results.append(bool(re.search(pattern, text, re.S)))
-    print(f"{'ok' if results[-1] else 'not ok'} {len(results)} - {name}", flush=True)
-    if not results[-1]:
-        print(f"# wanted {pattern!r}\n# got {text[-3000:]!r}", file=sys.stderr)
+from lib.tap import STACKTAP, TESTS, TIMEOUT, done_testing, like
 
 
 def stacktap(*arguments, text=""):
@@ -32,29 +19,6 @@ def stacktap(*arguments, text=""):
 def piped(name, text, expected, *arguments):
     """In `expected`, ... stands for anything."""
     like(name, stacktap("-i", *arguments, text=text), "^" + re.escape(expected).replace(r"\.\.\.", ".*") + r"\Z")
-
-
-class Terminal:
-    def __init__(self, *arguments):
-        self.pid, self.descriptor = pty.fork()
-        if not self.pid:
-            os.execve(STACKTAP, [STACKTAP, *arguments], {**os.environ, "HOME": os.getcwd(), "TERM": "xterm"})
-        self.unread = ""
-
-    def expect(self, name, keys, pattern):
-        os.write(self.descriptor, keys.encode())
-        while not re.search(pattern, self.unread, re.S) and select.select([self.descriptor], [], [], TIMEOUT)[0]:
-            try:
-                self.unread += os.read(self.descriptor, 65536).decode(errors="replace")
-            except OSError:
-                break
-        like(name, self.unread, pattern)
-        match = re.search(pattern, self.unread, re.S)
-        self.unread = self.unread[match.end():] if match else ""
-
-    def close(self, name, keys):
-        os.write(self.descriptor, keys.encode())
-        like(name, str(os.waitpid(self.pid, 0)[1]), "^0$")
 
 
 def test_pipe():
@@ -88,6 +52,22 @@ def test_pipe():
     piped("a recording opens", 'open run.db\n@sum(a["k"])\n', "global a\n3\n")
 
 
+def test_messages():
+    earlier = "global a, b\nfunction f(n) {\n  return 1 / n\n}\n"
+    piped("a mistake is placed in what was typed", earlier + "a = nonsense()\n",
+          "<input>:1:5: error: unknown function 'nonsense'\n    1 | a = nonsense()\n      |     ^~~~~~~~\n...")
+    piped("so is a failure", earlier + 'if (1) {\n  error("oops")\n}\n', "<input>:2:3: error: oops\n    2 |   error(...")
+    piped("also in an earlier definition", earlier + "f(0)\n", "<input>:2:...division by 0\n    2 |   return 1 / n\n...")
+    piped("and in a run", earlier + 'probe begin { error("oops") }\nrun\n', "<input>:1:15: error: oops\n...")
+    Path("faulty.stp").write_text('# A comment.\nglobal c\n\nprobe begin { error("oops") }\n')
+    piped("or in the file that it came from", earlier + "load faulty.stp\nrun\n", "faulty.stp:4:15: error: oops\n...")
+    Path("broken.stp").write_text("\n\nprobe begin { nonsense() }\n")
+    piped("which is so on the command line too", "", "broken.stp:3:15: error...status 1", "broken.stp")
+    piped("an option that a run would ignore is refused", 'probe begin { print(1) }\nrun -T 1 --export a.svg\n',
+          "stacktap: --export FILE cannot be given here...")
+    piped("a BOM and CRLF change nothing", "\ufeffglobal x = 6\r\nx * 7\r\n", "42\n")
+
+
 def test_stacks():
     subprocess.run(["cc", "-O2", "-o", "spin", TESTS / "workloads/spin_in_call.c"], check=True)
     piped("stacks outlive their run",
@@ -100,47 +80,10 @@ def test_stacks():
           'system("until [ -e ended ]; do sleep 0.01; done")\nn\nn = 10\nstop\nn\n', "1\n10\n")
 
 
-def test_terminal():
-    terminal = Terminal("-i", "--suppress-time-limits")
-    terminal.expect("a prompt", "", "stacktap> ")
-    terminal.expect("a statement", "counter = 6\ncounter * 7\n", r"42\r\n.*> ")
-    terminal.expect("history", "\x1b[A\n", r"42\r\n.*> ")
-    terminal.expect("Tab completes globals and functions", 'coun\t + strle\t"abcd")\n', r"10\r\n.*> ")
-    terminal.expect("a second prompt", "function f() {\n", r"\.\.\. ")
-    terminal.expect("Ctrl-C drops the input", "\x03", "stacktap> ")
-    terminal.expect("a long statement", 'warn("lo" . "oping"); while (1) counter = 6\n', "looping")
-    terminal.expect("is interrupted", "\x03", "interrupted.*stacktap> ")
-    terminal.expect("Tab completes probe points", "probe sysca\t.readlinka\t", r"\.readlinka\x07?t")
-    terminal.expect("tracepoints", '\x15probe kernel.tr\tsched_swi\t', r'sched_switch"\)')
-    terminal.expect("context variables", " { $nex\t", r"\$next")
-    terminal.expect("and members", "->real_par\t->tgi\t", "real_parent->tgid")
-    terminal.expect("a timer", '\x15probe timer.ms(5) { if (++counter == 8) println("tick", "ed") }\n', r"\n.*stacktap> ")
-    terminal.expect("runs", 'probe end { println("en", "ded") }\nrun\n', "ticked")
-    terminal.expect("until Ctrl-C", "\x03", "ended.*stacktap> ")
-    terminal.expect("also in the background", "counter = 0\nstart\n", "running> .*ticked")
-    terminal.expect("where it can be looked at", "1000 + (counter >= 8)\n", r"1001\r\n.*running> ")
-    terminal.expect("Ctrl-C stops that too", "\x03", "ended.*stacktap> ")
-    terminal.close("Ctrl-D leaves", "\x04")
-    terminal = Terminal("-i")
-    terminal.expect("a prompt again", "", "stacktap> ")
-    terminal.expect("history is kept", "\x1b[A", r"1000 \+")
-    terminal.close("quit leaves", "\x15quit\n")
-
-
-def test_status_line():
-    terminal = Terminal("-e", 'probe end { println("ended") }')
-    terminal.expect("a terminal has a status line", "", r"elapsed, 0 events, 0 lost")
-    terminal.expect("which goes before the end probes print", "\x03", r"\x1b\[r.*ended")
-    os.waitpid(terminal.pid, 0)
-    like("a pipe has none", stacktap("-T", "1.1", "-e", 'probe end { println("ended") }'), "^ended\n$")
-
-
 with tempfile.TemporaryDirectory() as work:
     os.chdir(work)
     test_pipe()
-    test_terminal()
-    test_status_line()
+    test_messages()
     if os.geteuid() == 0:
         test_stacks()
-print(f"1..{len(results)}")
-sys.exit(not all(results))
+done_testing()

@@ -34,6 +34,12 @@ run -T 0.05 -e "$tells" -c 'sleep 600'
 is '-T ends a run' "$status$err" 0
 ok 'and its command' is_gone "${out#pid }"
 
+start -e "$ends" -c 'sh -c "echo \$\$ >inner; kill -STOP \$\$" | cat'
+await test -s inner
+await grep -qs '^State:.*stopped' "/proc/$(<inner)/status"
+finish TERM
+ok 'so does a signal, with each program of a shell line, even a stopped one' await is_gone "$(<inner)"
+
 sleep 600 &
 sleeper=$!
 run -x $sleeper -T 0.01 -e "$tells"
@@ -77,13 +83,35 @@ is 'a second Ctrl-C stops a stuck end' "$status $out" '1 stuck'
 chatter='probe timer.ms(1) { for (i = 0; i < 1000; i++) println("a line of output") }'
 mkfifo stalled
 exec 3<>stalled
-"$STACKTAP" -v -e "$chatter" >stalled 2>stalled.err &
+"$STACKTAP" -v -e "$chatter" -E 'global n = 7 probe end { println(n) }' --record stalled.db >stalled 2>stalled.err &
 tracer=$!
-await grep -qs pipe_write "/proc/$tracer/wchan"
+is_full() { ! dd if=/dev/zero of=stalled bs=1 count=1 oflag=nonblock 2>/dev/null; }
+await grep -qs live stalled.err
+await is_full
 await presses_until_gone
 finish
 exec 3>&-
 like 'and a run whose reader has stalled' "$status $(<stalled.err)" '^1 .*before the output is complete'
+is 'which still leaves its recording' "$("$STACKTAP" --replay stalled.db)" 7
+
+# Node does this to a pipe that it shares with us.
+unblock='python3 -c "import os; os.set_blocking(1, False)"'
+"$STACKTAP" -c "$unblock" -e 'probe end { printf("%1000d", 0); for (i = 1; i < 999; i++) printf("%1000d", i) }' |
+    dd bs=100 status=none | wc -c >length
+is 'a pipe that the command made non-blocking gets all of the output' "${PIPESTATUS[0]} $(<length)" '0 999000'
+
+"$STACKTAP" -e "$ends" --record closed.db -c true <&- >&- 2>stderr
+like 'a closed stdout is an error' "$? $(<stderr)" '^1 .*standard output: Bad file descriptor'
+is 'and is not taken for another file' "$("$STACKTAP" --replay closed.db)" end
+is 'a closed stdin or stderr is none' "$("$STACKTAP" -v -e "$ends" -c cat <&- 2>&-; echo $?)" $'end\n0'
+
+# It waits for a reader of the pipe before any probe runs. Being in the background, it starts with SIGINT ignored.
+mkfifo unread
+"$STACKTAP" -o unread -e "$ends" -c 'touch ran' &
+tracer=$!
+await grep -qs wait_for_partner "/proc/$tracer/wchan"
+finish INT
+is 'a signal before the run ends it at once, and the command never starts' "$status$(ls ran 2>/dev/null)" 130
 
 for script in "$chatter" 'probe begin { println("only line") }'; do
     timeout 60 "$STACKTAP" -e "$script" 2>stderr | head -n 1 >/dev/null

@@ -1,4 +1,5 @@
 /* Reads the command line, and does the one thing that it asks for. */
+#include "lib/inheritance.h"
 #include "runtime/cli/compiler.h"
 #include "runtime/cli/output.h"
 #include "runtime/cli/reference.h"
@@ -68,12 +69,19 @@ static bool act(struct options *options, GError **error)
     return true;
 }
 
+static bool flush_stdout(GError **error)
+{
+    return (fflush(stdout) == 0 && !ferror(stdout)) || fail_errno(error, "cannot write to standard output");
+}
+
 int main(int argc, char **argv)
 {
     fill_closed_streams();
+    output_adopt_stderr();
+    inheritance_note();
     g_autoptr(GError) error = NULL;
     struct options options;
-    bool is_fine = options_parse(&options, argc, argv, &error) && act(&options, &error) && output_close(stdout, &error);
+    bool is_fine = options_parse(&options, argc, argv, NULL, &error) && act(&options, &error) && flush_stdout(&error);
     if (error)
         notice("%s", error->message);
     options_deinit(&options);

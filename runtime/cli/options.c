@@ -4,6 +4,7 @@
 
 #include <getopt.h>
 #include <string.h>
+#include <sys/stat.h>
 
 enum {
     NOT_AN_OPTION = 1, /* what getopt returns for a plain word */
@@ -68,6 +69,12 @@ static bool fail_on_option(const char *word, GError **error)
     return fail(error, "unknown or ambiguous option '%s'; see --help", word);
 }
 
+static bool refuse_here(const struct option_row *row, GError **error)
+{
+    g_autofree char *spelling = option_spelling(row);
+    return fail(error, "%s cannot be given here; see `help`", spelling);
+}
+
 static bool apply(struct options *options, const struct option_row *row, GError **error)
 {
     if (!row->parse || row->parse((char *)options + row->offset, optarg, error))
@@ -87,18 +94,38 @@ static bool check_together(const struct options *options, GError **error)
         return fail(error, "--target-only needs a target: give -c COMMAND or -x PID");
     if ((options->replay || options->diff) && has_target)
         return fail(error, "--replay and --diff read recordings, and take no -c or -x");
+    if (options->diff && (options->replay || options->script_text || options->export.record ||
+                          options->export.functions || options->export.every_seconds))
+        return fail(error, "--diff runs no script, and takes no -e, --replay, --record, --annotate or --every");
     return true;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return first && second && stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static bool check_inputs_are_kept(const struct options *options, GError **error)
+{
+    const char *first = options->words && !options->script_text ? options->words[0] : NULL;
+    const char *inputs[] = {first, options->diff && first ? options->words[1] : NULL, options->replay};
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
+        if (is_same_file(options->output_path, inputs[i]))
+            return fail(error, "-o would overwrite %s, which is an input", inputs[i]);
+    return !is_same_file(options->export.record, first) || fail(error, "--record would overwrite the script %s", first);
 }
 
 static bool choose_owner(struct options *options, GError **error)
 {
     const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
-    options->export.owner = user ? user->pw_uid : (uid_t)-1;
-    options->export.group = user ? user->pw_gid : (gid_t)-1;
+    if (user)
+        options->export.owner = (struct file_owner){true, user->pw_uid, user->pw_gid};
     return user || !options->user;
 }
 
-bool options_parse(struct options *options, int argc, char **argv, GError **error)
+bool options_parse(struct options *options, int argc, char **argv, const char *only, GError **error)
 {
     *options = (struct options){.limits = DEFAULT_LIMITS, .last_pass = PASS_RUN};
     g_autoptr(GString) letters = g_string_new("-:"); /* keep the order, and print no messages */
@@ -112,12 +139,14 @@ bool options_parse(struct options *options, int argc, char **argv, GError **erro
             option_append(&options->words, optarg, NULL);
         else if (!row)
             return fail_on_option(argv[optind - 1], error);
+        else if (only && !(row->letter && strchr(only, row->letter)))
+            return refuse_here(row, error);
         else if (!apply(options, row, error))
             return false;
     }
     while (optind < argc)
         option_append(&options->words, argv[optind++], NULL);
-    return check_together(options, error) && choose_owner(options, error);
+    return check_together(options, error) && check_inputs_are_kept(options, error) && choose_owner(options, error);
 }
 
 void options_deinit(struct options *options)

@@ -72,7 +72,7 @@ char *option_spelling(const struct option_row *row);
 /* Appends to a list of struct options. */
 bool option_append(void *list, const char *item, GError **error);
 
-/* Call options_deinit even if it fails. */
-bool options_parse(struct options *options, int argc, char **argv, GError **error);
+/* `only` has the letters of the options to accept, or is NULL for all. Call options_deinit even if it fails. */
+bool options_parse(struct options *options, int argc, char **argv, const char *only, GError **error);
 void options_deinit(struct options *options);
 void options_print_help(void);

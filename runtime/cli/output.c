@@ -1,38 +1,114 @@
 #include "runtime/cli/output.h"
 
+#include "runtime/cli/signals.h"
+
+#include <errno.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/fsuid.h>
 #include <unistd.h>
+
+/* A signal ends the poll, and cuts short a write that has begun; one that had not would start again unseen. */
+static ssize_t write_patiently(void *cookie, const char *bytes, size_t size)
+{
+    struct output *output = cookie;
+    output_begin(output);
+    size_t done = 0;
+    while (done < size) {
+        struct pollfd room = {output->descriptor, .events = POLLOUT};
+        int ready = poll(&room, 1, signals_patience_ms());
+        ssize_t written = ready > 0 ? write(output->descriptor, bytes + done, size - done) : -1;
+        if (ready == 0)
+            errno = ECANCELED;
+        if (written >= 0) {
+            done += written;
+        } else if (errno != EINTR && errno != EAGAIN) {
+            output->failure = output->failure ?: errno;
+            break;
+        }
+    }
+    return (ssize_t)done;
+}
+
+static FILE *open_stream(struct output *output)
+{
+    output->stream = fopencookie(output, "w", (cookie_io_functions_t){.write = write_patiently});
+    setvbuf(output->stream, NULL, _IONBF, 0);
+    return output->stream;
+}
+
+void output_adopt_stderr(void)
+{
+    static struct output messages = {.descriptor = STDERR_FILENO, .has_begun = true};
+    stderr = open_stream(&messages);
+}
 
 static char *expand_time(const char *path)
 {
     if (!strchr(path, '%'))
         return g_strdup(path);
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    char *expanded = g_date_time_format(now, path);
-    return expanded ? expanded : g_strdup(path);
+    return g_date_time_format(now, path) ?: g_strdup(path);
 }
 
-FILE *output_open(const struct options *options, GError **error)
+static int open_file(const struct output *output, GError **error)
 {
-    if (!options->output_path)
-        return stdout;
-    g_autofree char *path = expand_time(options->output_path);
-    /* Opened with the user's own rights, so that a link of theirs leads nowhere that they could not go. */
-    setfsgid(options->user ? options->export.group : getegid());
-    setfsuid(options->user ? options->export.owner : geteuid());
-    FILE *output = fopen(path, "we");
-    if (!output)
-        fail_errno(error, "cannot write to %s", path);
-    setfsuid(geteuid());
-    setfsgid(getegid());
-    return output;
+    g_autofree char *first = expand_time(output->path);
+    g_autofree char *path = output->switches ? g_strdup_printf("%s.%u", first, output->switches) : g_strdup(first);
+    int descriptor = output_file_open(path, output->owner, error);
+    if (descriptor < 0)
+        g_prefix_error(error, "cannot write to %s: ", path);
+    return descriptor;
 }
 
-bool output_close(FILE *output, GError **error)
+bool output_open(struct output *output, const char *path, struct file_owner owner, GError **error)
 {
-    bool is_written = fflush(output) == 0 && !ferror(output);
-    if (output != stdout && fclose(output))
-        is_written = false;
-    return is_written || fail_errno(error, "cannot write the output");
+    *output = (struct output){.path = path, .owner = owner};
+    output->descriptor = path ? open_file(output, error) : STDOUT_FILENO;
+    return output->descriptor >= 0 && open_stream(output);
+}
+
+void output_begin(struct output *output)
+{
+    /* EINVAL is for a pipe or a device. */
+    if (output->path && !output->has_begun && ftruncate(output->descriptor, 0) != 0 && errno != EINVAL)
+        output->failure = errno;
+    output->has_begun = true;
+}
+
+static void close_file(struct output *output)
+{
+    if (output->path && close(output->descriptor) != 0)
+        output->failure = output->failure ?: errno;
+}
+
+bool output_switch(void *context, GError **error)
+{
+    struct output *output = context;
+    if (!output->path)
+        return true;
+    output->switches++;
+    int next = open_file(output, error);
+    if (next < 0)
+        return false;
+    close_file(output);
+    output->descriptor = next;
+    output->has_begun = false;
+    output_begin(output);
+    return true;
+}
+
+bool output_check(struct output *output, GError **error)
+{
+    int failure = output->failure;
+    output->failure = 0;
+    if (failure == ECANCELED)
+        return fail(error, LEAVING_EARLY);
+    return !failure || fail(error, "cannot write to %s: %s", output->path ?: "standard output", g_strerror(failure));
+}
+
+bool output_close(struct output *output, GError **error)
+{
+    fclose(output->stream);
+    close_file(output);
+    return output_check(output, error);
 }

@@ -3,9 +3,7 @@
 #include "runtime/cli/status_line.h"
 #include "runtime/cli/timers.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 static struct kernel_counts totals(struct session *session)
 {
@@ -46,23 +44,9 @@ static void report_times(struct session *session)
     }
 }
 
-static bool report_output(struct session *session)
-{
-    const char *path = session->plan.options->output_path;
-    int code = vm_status(session->vm)->output_errno;
-    if (!code && fflush(session->plan.output))
-        code = errno;
-    if (code)
-        notice("cannot write to %s: %s", path ? path : "standard output", g_strerror(code));
-    /* Said once is enough. */
-    clearerr(session->plan.output);
-    return !code;
-}
-
-bool report_run(struct session *session, const char *losses)
+void report_run(struct session *session, const char *losses)
 {
     const struct options *options = session->plan.options;
-    bool is_written = report_output(session);
     g_auto(GStrv) lines = g_strsplit(losses, "\n", -1);
     for (char **line = lines; *line; line++)
         if (**line)
@@ -74,5 +58,4 @@ bool report_run(struct session *session, const char *losses)
         notice("%" PRIu64 " run-time %s suppressed", errors, errors == 1 ? "error was" : "errors were");
     if (options->time_handlers)
         report_times(session);
-    return is_written;
 }

@@ -5,7 +5,7 @@
 
 /* The status line. */
 void report_progress(struct session *session);
-/* After the end probes: losses, suppressed errors, and -t. False if the output could not be written. */
-bool report_run(struct session *session, const char *losses);
+/* After the end probes: losses, suppressed errors, and -t. */
+void report_run(struct session *session, const char *losses);
 /* -v. */
 void report_totals(struct session *session);

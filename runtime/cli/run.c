@@ -9,17 +9,23 @@
 #include "runtime/cli/signals.h"
 #include "runtime/export/recording.h"
 
+#include <signal.h>
+
+/* `plan` lacks only its output. */
 static bool run_session(struct session_plan plan, GError **error)
 {
     bool is_running = plan.options->last_pass == PASS_RUN;
-    if (is_running && !(plan.output = output_open(plan.options, error)))
+    struct output output;
+    if (!output_open(&output, is_running ? plan.options->output_path : NULL, plan.options->export.owner, error))
         return false;
+    plan.output = &output;
 
     struct session session;
     session_init(&session, &plan);
     bool is_fine = session_load(&session, error);
     if (is_fine && is_running) {
         signals_install(false);
+        output_begin(&output);
         if (!plan.replayed) {
             session_start(&session);
             session_serve(&session, -1);
@@ -27,7 +33,7 @@ static bool run_session(struct session_plan plan, GError **error)
         is_fine = session_finish(&session);
     }
     session_deinit(&session);
-    return output_close(plan.output, is_fine ? error : NULL) && is_fine;
+    return output_close(&output, is_fine ? error : NULL) && is_fine;
 }
 
 static void print_ir(const struct ir_program *program)
@@ -74,6 +80,8 @@ static bool run_with_target(const struct options *options, const struct script *
     struct target target;
     bool is_fine = target_init(&target, options, error);
     if (is_fine) {
+        /* A shell ignores it for a background job. The command keeps that, but we must not miss it as we compile. */
+        signal(SIGINT, SIG_DFL);
         /* A script with a target is nearly sure to have kernel probes. */
         GThread *preparing = target.pid ? kernel_prepare() : NULL;
         struct compiler compiler;
@@ -137,9 +145,10 @@ bool run_diff(struct options *options, GError **error)
 {
     if (!options->words || g_strv_length((char **)options->words) != 2)
         return fail(error, "--diff needs two recordings: BEFORE and AFTER");
-    FILE *output = options->export.output = output_open(options, error);
-    if (!output)
+    struct output output;
+    if (!output_open(&output, options->output_path, options->export.owner, error))
         return false;
+    options->export.output = output.stream;
     bool is_fine = export_diff(options->words[0], options->words[1], &options->export, error);
-    return output_close(output, is_fine ? error : NULL) && is_fine;
+    return output_close(&output, is_fine ? error : NULL) && is_fine;
 }

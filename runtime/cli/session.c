@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <unistd.h>
 
 void session_init(struct session *session, const struct session_plan *plan)
 {
@@ -25,8 +26,10 @@ void session_init(struct session *session, const struct session_plan *plan)
         .verbosity = options->verbosity,
     });
     struct vm_options vm = {
-        .output = plan->output,
-        .output_path = options->output_path,
+        .output = plan->output->stream,
+        .output_is_terminal = isatty(plan->output->descriptor),
+        .switch_output = output_switch,
+        .switch_context = plan->output,
         .memory_limit = (size_t)options->memory_kilobytes << 10,
         .stacks = session->stacks,
         .target = plan->invocation->target,
@@ -34,6 +37,7 @@ void session_init(struct session *session, const struct session_plan *plan)
         .hide_warnings = options->hide_warnings,
     };
     session->vm = vm_create(plan->program, &vm);
+    signals_watch_run(session->vm);
 }
 
 void session_deinit(struct session *session)
@@ -42,6 +46,7 @@ void session_deinit(struct session *session)
         export_destroy(session->exporter);
     if (session->kernel)
         kernel_destroy(session->kernel);
+    signals_watch_run(NULL);
     vm_destroy(session->vm);
     stacks_destroy(session->stacks);
     g_array_unref(session->timers);
@@ -53,7 +58,7 @@ bool session_load(struct session *session, GError **error)
     const struct session_plan *plan = &session->plan;
     const struct options *options = plan->options;
     struct export_options export = options->export;
-    export.output = plan->output;
+    export.output = plan->output->stream;
     struct export_source source = {
         .program = plan->program,
         .vm = session->vm,
@@ -100,12 +105,10 @@ static char *describe_losses(struct session *session)
 
 static void run_handler(struct session *session, const struct ir_handler *handler, unsigned site)
 {
-    struct vm *outer = signals_watch(session->vm);
     uint64_t start_ns = timers_now_ns();
     vm_run(session->vm, handler, site, handler->function, NULL);
     session->counts[handler->index].hits++;
     session->counts[handler->index].nanoseconds += timers_now_ns() - start_ns;
-    signals_watch(outer);
 }
 
 struct call {
@@ -142,7 +145,7 @@ static bool script_has_failed(struct session *session)
 static bool should_end(struct session *session)
 {
     const struct vm_status *status = vm_status(session->vm);
-    return session->is_over || session->has_failed || status->exit_requested || status->output_errno ||
+    return session->is_over || session->has_failed || status->exit_requested || session->plan.output->failure ||
            signals_received();
 }
 
@@ -194,6 +197,9 @@ void session_start(struct session *session)
         }
     }
     session->is_live = true;
+    /* Attaching can take long enough for the user to think better of it. */
+    if (signals_received())
+        return;
     start_timers(session);
     target_release(session->plan.target);
     if (session->plan.options->verbosity)
@@ -251,7 +257,7 @@ static bool await_event(struct session *session, const struct timer *timer, int 
     struct pollfd events[] = {
         {input, .events = POLLIN},
         {session->plan.target->descriptor, .events = POLLIN},
-        {fileno(session->plan.output), .events = 0},
+        {session->plan.output->descriptor, .events = 0},
         {signals_descriptor(), .events = POLLIN},
         {session->kernel ? kernel_descriptor(session->kernel) : -1, .events = POLLIN},
     };
@@ -260,7 +266,7 @@ static bool await_event(struct session *session, const struct timer *timer, int 
         session->is_over = true;
     /* The reader has gone. Waiting for the next write to tell us could take for ever. */
     if (events[2].revents && !session->is_over && !signals_received())
-        vm_status(session->vm)->output_errno = events[2].revents & POLLNVAL ? EBADF : EPIPE;
+        session->plan.output->failure = EPIPE;
     return events[0].revents;
 }
 
@@ -286,7 +292,7 @@ static void part_with_command(struct session *session)
 {
     GError *error = NULL;
     struct target *target = session->plan.target;
-    if (!session->has_failed && target_command_is_running(target))
+    if ((!session->has_failed || signals_received()) && target_command_is_running(target))
         target_end_command(target);
     else if (!signals_received() && !target_check_command(target, &error))
         give_up(session, &error);
@@ -302,21 +308,20 @@ bool session_finish(struct session *session)
         kernel_stop(session->kernel);
     g_autofree char *losses = describe_losses(session);
     bool has_traced = !session->has_failed || session->is_live;
-    bool is_exporting = has_traced && export_before_end(session->exporter, losses, &error);
-    if (error)
-        give_up(session, &error);
-
-    if (has_traced)
+    if (has_traced) {
+        export_before_end(session->exporter, losses);
         run_hook(session, HOOK_END);
+    }
     if (!has_traced || script_has_failed(session)) {
         session->has_failed = true;
         run_hook(session, HOOK_ERROR);
     }
-    if (is_exporting && !export_after_end(session->exporter, &error))
+    if (has_traced && !export_after_end(session->exporter, &error))
         give_up(session, &error);
 
-    if (!report_run(session, losses))
-        session->has_failed = true;
+    if (!output_check(session->plan.output, &error))
+        give_up(session, &error);
+    report_run(session, losses);
     part_with_command(session);
     if (session->plan.options->verbosity)
         report_totals(session);

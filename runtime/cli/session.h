@@ -1,6 +1,7 @@
 /* One run of a compiled script, live or replayed: its begin probes, the event loop, its end probes and its report. */
 #pragma once
 
+#include "runtime/cli/output.h"
 #include "runtime/cli/target.h"
 #include "runtime/kernel/kernel.h"
 
@@ -10,7 +11,7 @@ struct session_plan {
     const struct ir_program *program;
     struct probes *probes;
     struct target *target;
-    FILE *output;
+    struct output *output;
     const struct invocation *invocation;
     struct recording *replayed; /* or NULL */
 };
@@ -29,7 +30,7 @@ struct session {
     bool has_failed; /* and has said why */
 };
 
-/* Makes the interpreter, whose globals the caller may then fill in. */
+/* Makes the interpreter, whose globals the caller may then fill in. There is one session at a time. */
 void session_init(struct session *session, const struct session_plan *plan);
 void session_deinit(struct session *session);
 

@@ -7,17 +7,19 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <termios.h>
 #include <unistd.h>
 
 enum {
+    READER_GRACE_MS = 500, /* after the second signal; the rest of the time is for exports */
     GRACE_SECONDS = 2,
 };
 
 static atomic_int received;
-static atomic_bool is_leaving;
-static _Atomic uint64_t first_ns;
-static struct vm *_Atomic watched;
-static bool is_at_prompt;
+static _Atomic uint64_t first_ns, insisted_ns;
+static struct vm *_Atomic run_vm, *_Atomic statement_vm;
+static bool is_at_prompt, edits_lines;
+static struct termios first_modes; /* if it edits lines */
 static int wake_up = -1;
 
 /* timeout(1) signals its child and then the whole group, and a closing terminal hangs up more than once. */
@@ -33,19 +35,20 @@ static void on_request_to_end(int number)
     if (is_first)
         first_ns = timers_now_ns();
     bool insists = !is_first && !is_echo(number);
-    bool is_keyboard = is_at_prompt && number == SIGINT;
-    struct vm *vm = watched;
-    if (vm && (insists || is_keyboard))
+    struct vm *vm = statement_vm ?: insists ? run_vm : NULL;
+    if (vm)
         vm_interrupt(vm);
-    if (insists && !is_keyboard && !atomic_exchange(&is_leaving, true))
+    if (insists && !(is_at_prompt && number == SIGINT) && !insisted_ns) {
+        insisted_ns = timers_now_ns();
         alarm(GRACE_SECONDS);
+    }
     eventfd_write(wake_up, 1);
     errno = saved_errno;
 }
 
 static void on_alarm(int number G_GNUC_UNUSED)
 {
-    static const char message[] = "stacktap: interrupted twice; leaving before the output is complete\n";
+    static const char message[] = "stacktap: " LEAVING_EARLY "\n";
     /* The message may be bound for the very pipe that we are stuck on. */
     signal(SIGALRM, SIG_DFL);
     alarm(1);
@@ -54,10 +57,23 @@ static void on_alarm(int number G_GNUC_UNUSED)
     _exit(1);
 }
 
-static void on_suspend(int number G_GNUC_UNUSED)
+static void on_suspend_or_quit(int number)
 {
+    int saved_errno = errno;
+    struct termios modes;
+    bool changes_modes = edits_lines && tcgetattr(STDIN_FILENO, &modes) == 0;
     status_line_hide();
-    raise(SIGSTOP);
+    if (changes_modes)
+        tcsetattr(STDIN_FILENO, TCSANOW, &first_modes);
+
+    struct sigaction ours;
+    sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, &ours);
+    raise(number);
+    sigaction(number, &ours, NULL);
+
+    if (changes_modes)
+        tcsetattr(STDIN_FILENO, TCSANOW, &modes);
+    errno = saved_errno;
 }
 
 /* Unlike SIG_IGN, a handler is not passed on to the programs that we start. */
@@ -78,19 +94,26 @@ static void handle(int number, void (*handler)(int))
 void signals_install(bool at_prompt)
 {
     is_at_prompt = at_prompt;
+    edits_lines = at_prompt && tcgetattr(STDIN_FILENO, &first_modes) == 0;
     wake_up = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     handle(SIGINT, on_request_to_end);
     handle(SIGTERM, on_request_to_end);
     handle(SIGHUP, on_request_to_end);
     handle(SIGALRM, on_alarm);
-    handle(SIGTSTP, on_suspend);
+    handle(SIGTSTP, on_suspend_or_quit);
+    handle(SIGQUIT, on_suspend_or_quit);
     handle(SIGPIPE, on_write_failure);
     handle(SIGXFSZ, on_write_failure);
 }
 
-struct vm *signals_watch(struct vm *vm)
+void signals_watch_run(struct vm *vm)
 {
-    return atomic_exchange(&watched, vm);
+    run_vm = vm;
+}
+
+void signals_watch_statement(struct vm *vm)
+{
+    statement_vm = vm;
 }
 
 int signals_descriptor(void)
@@ -108,4 +131,12 @@ void signals_forget(void)
     eventfd_t count;
     eventfd_read(wake_up, &count);
     received = 0;
+}
+
+int signals_patience_ms(void)
+{
+    if (!insisted_ns)
+        return -1;
+    uint64_t waited_ms = (timers_now_ns() - insisted_ns) / NS_PER_MS;
+    return waited_ms < READER_GRACE_MS ? READER_GRACE_MS - (int)waited_ms : 0;
 }

@@ -1,18 +1,25 @@
 /*
- * SIGINT, SIGTERM and SIGHUP. The first asks the run to end. Another interrupts the running handler and, if that is
- * not what holds us up, ends the process. A closed pipe or a file-size limit becomes an error from write().
+ * SIGINT, SIGTERM and SIGHUP. The first asks the run to end. Another interrupts the running handler, then the wait for
+ * a stalled reader and, if neither is what holds us up, ends the process. A closed pipe or a file-size limit becomes
+ * an error from write(). Ctrl-Z and Ctrl-\ do as usual, once the terminal is as we found it.
  */
 #pragma once
 
 #include "runtime/vm/vm.h"
 
-/* At the prompt, one Ctrl-C is enough to interrupt a handler, and no number of them ends the process. */
+#define LEAVING_EARLY "interrupted twice; leaving before the output is complete"
+
+/* At the prompt, no number of Ctrl-Cs ends the process. */
 void signals_install(bool at_prompt);
-/* The interpreter to interrupt, or NULL. Returns the one before. */
-struct vm *signals_watch(struct vm *vm);
+/* The interpreter that a second signal interrupts, or NULL. */
+void signals_watch_run(struct vm *vm);
+/* The one that the first does: that of a statement at the prompt. */
+void signals_watch_statement(struct vm *vm);
 
 /* Readable once a signal has come. */
 int signals_descriptor(void);
 /* The latest signal, or 0. */
 int signals_received(void);
 void signals_forget(void);
+/* How long a write may still wait for its reader; -1 for ever. */
+int signals_patience_ms(void);

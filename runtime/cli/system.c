@@ -50,8 +50,9 @@ static bool try_program(const struct options *options, const struct ir_program *
 {
     struct target self = NO_TARGET;
     self.pid = getpid();
+    struct output nowhere = {.descriptor = -1};
     struct session session;
-    session_init(&session, &(struct session_plan){options, program, compiler->probes, &self, stdout,
+    session_init(&session, &(struct session_plan){options, program, compiler->probes, &self, &nowhere,
                                                   .invocation = &(struct invocation){0}});
     bool works = session_load(&session, error) && kernel_start(session.kernel, error);
     if (works)

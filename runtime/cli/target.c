@@ -1,5 +1,7 @@
 #include "runtime/cli/target.h"
 
+#include "lib/inheritance.h"
+#include "lib/process_tree.h"
 #include "runtime/cli/account.h"
 
 #include <errno.h>
@@ -62,25 +64,26 @@ static char *find_program(const char *name, GError **error)
 }
 
 /* The words to execute. Sets the program, which for a shell line is its first word if that names one. */
-static char **split_command(struct target *target, const char *line, bool *needs_shell, GError **error)
+static char **split_command(struct target *target, const char *line, GError **error)
 {
     g_auto(GStrv) words = NULL;
     bool is_split = g_shell_parse_argv(line, NULL, &words, NULL);
-    *needs_shell = has_shell_syntax(line) || (is_split && is_shell_word(words[0]));
-    if (!is_split && !*needs_shell) {
+    target->needs_shell = has_shell_syntax(line) || (is_split && is_shell_word(words[0]));
+    if (!is_split && !target->needs_shell) {
         fail(error, "-c: the command %s", *line ? "has a quote that is not closed" : "is empty");
         return NULL;
     }
-    g_autofree char *program = is_split ? find_program(words[0], *needs_shell ? NULL : error) : NULL;
+    g_autofree char *program = is_split ? find_program(words[0], target->needs_shell ? NULL : error) : NULL;
     if (program)
         target->program = g_str_has_prefix(program, "/") ? g_strdup(program) : g_canonicalize_filename(program, NULL);
-    if (*needs_shell)
+    if (target->needs_shell)
         return g_strdupv((char *[]){"sh", "-c", (char *)line, NULL});
     return program ? g_steal_pointer(&words) : NULL;
 }
 
 static G_NORETURN void run_child(int gate, const char *program, char **words, const struct passwd *user)
 {
+    inheritance_restore();
     GError *error = NULL;
     if (user && !account_become(user, &error)) {
         notice("%s", error->message);
@@ -149,9 +152,8 @@ bool target_init(struct target *target, const struct options *options, GError **
     if (!options->command)
         return true;
 
-    bool needs_shell;
-    g_auto(GStrv) words = split_command(target, options->command, &needs_shell, error);
-    return words && fork_command(target, needs_shell ? "/bin/sh" : target->program, words, options, error) &&
+    g_auto(GStrv) words = split_command(target, options->command, error);
+    return words && fork_command(target, target->needs_shell ? "/bin/sh" : target->program, words, options, error) &&
            watch(target, error);
 }
 
@@ -198,9 +200,21 @@ bool target_command_is_running(const struct target *target)
     return target->is_child && target->gate < 0 && !has_ended(target, 0);
 }
 
+/* A stopped process takes no signal until it goes on. */
+static void ask_to_end(pid_t process)
+{
+    kill(process, SIGTERM);
+    kill(process, SIGCONT);
+}
+
 void target_end_command(struct target *target)
 {
-    kill(target->pid, SIGTERM);
+    /* A shell does not pass the signal on, so the programs of its line would be left running. */
+    g_autoptr(GArray) family = target->needs_shell ? process_tree(target->pid) : NULL;
+    ask_to_end(target->pid);
+    for (guint i = 0; family && i < family->len; i++)
+        if (g_array_index(family, pid_t, i) != target->pid)
+            ask_to_end(g_array_index(family, pid_t, i));
     has_ended(target, PATIENCE_MS);
 }
 

@@ -13,7 +13,8 @@ struct target {
     char *program;  /* the absolute path of what it runs, or NULL */
     int descriptor; /* readable once it has ended; or -1 */
     bool is_child;
-    int gate; /* the pipe that holds the child back, or -1 */
+    bool needs_shell; /* the child is a shell, which runs the command */
+    int gate;         /* the pipe that holds the child back, or -1 */
 };
 
 #define NO_TARGET ((struct target){.descriptor = -1, .gate = -1})

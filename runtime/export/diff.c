@@ -137,7 +137,7 @@ static bool compare(const struct profile *before, const struct profile *after, c
                     after->unit);
     print_table(options->output, before, after);
     for (const char *const *path = options->paths; path && *path; path++)
-        if (!export_format_write(*path, (struct file_owner){options->owner, options->group}, before, after, error))
+        if (!export_format_write(*path, options->owner, before, after, error))
             return false;
     return true;
 }

@@ -180,11 +180,6 @@ void export_destroy(struct exporter *exporter)
     g_free(exporter);
 }
 
-static struct file_owner owner_of(const struct export_options *options)
-{
-    return (struct file_owner){options->owner, options->group};
-}
-
 /* "cpu.pb.gz" becomes "cpu-20260131T235900Z.pb.gz". */
 static char *stamped_path(const char *path, int64_t seconds)
 {
@@ -213,7 +208,7 @@ static bool write_files(struct exporter *exporter, const struct profile *profile
         exporter->last_stamp = next_stamp(exporter);
     for (const char *const *path = options->paths; has_any(path); path++) {
         g_autofree char *name = options->every_seconds ? stamped_path(*path, exporter->last_stamp) : g_strdup(*path);
-        is_written &= export_format_write(name, owner_of(options), NULL, profile, is_written ? error : NULL);
+        is_written &= export_format_write(name, options->owner, NULL, profile, is_written ? error : NULL);
     }
     return is_written;
 }
@@ -262,21 +257,20 @@ bool export_interval(struct exporter *exporter, const char *losses, GError **err
     return is_written;
 }
 
-bool export_before_end(struct exporter *exporter, const char *losses, GError **error G_GNUC_UNUSED)
+void export_before_end(struct exporter *exporter, const char *losses)
 {
     if (!exporter->arena)
-        return true;
+        return;
     end_period(exporter, arena_strdup(exporter->arena, losses));
     exporter->is_ending = true;
     if (!exporter->recorder)
-        return true;
+        return;
     recorder_add_run(exporter->recorder, &exporter->run);
     FOR_EACH (const struct ir_global *, global, exporter->source.program->globals) {
         recorder_add_global(exporter->recorder, exporter->source.vm, global, &exporter->columns[global->index]);
         if (exporter->ledgers[global->index])
             recorder_add_weights(exporter->recorder, exporter->ledgers[global->index], STAGE_DELETED);
     }
-    return true;
 }
 
 bool export_after_end(struct exporter *exporter, GError **error)
@@ -291,6 +285,6 @@ bool export_after_end(struct exporter *exporter, GError **error)
             recorder_add_weights(exporter->recorder, ledger, STAGE_FINAL);
     }
     const struct export_options *options = &exporter->options;
-    bool is_saved = !exporter->recorder || recorder_save(exporter->recorder, options->record, owner_of(options), error);
+    bool is_saved = !exporter->recorder || recorder_save(exporter->recorder, options->record, options->owner, error);
     return (!exporter->choice.global || export_chosen(exporter, is_saved ? error : NULL)) && is_saved;
 }

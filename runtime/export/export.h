@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lib/output_file.h"
 #include "runtime/export/run.h"
 #include "runtime/vm/vm.h"
 
@@ -16,8 +17,7 @@ struct export_options {
     const char *record;           /* --record, or NULL */
     unsigned every_seconds;       /* --every, or 0 */
     FILE *output;                 /* for annotations and the table of --diff */
-    uid_t owner;                  /* of the files written, or -1 */
-    gid_t group;
+    struct file_owner owner;      /* of the files written */
 };
 
 struct export_source {
@@ -42,7 +42,7 @@ void export_destroy(struct exporter *exporter);
 /* Every `every_seconds`, after kernel_snapshot. */
 bool export_interval(struct exporter *exporter, const char *losses, GError **error);
 /* After kernel_stop. */
-bool export_before_end(struct exporter *exporter, const char *losses, GError **error);
+void export_before_end(struct exporter *exporter, const char *losses);
 /* After the end or error probes and vm_flush. */
 bool export_after_end(struct exporter *exporter, GError **error);
 

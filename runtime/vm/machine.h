@@ -53,9 +53,7 @@ struct vm {
 
     GString *output, *formatted, *scratch;
     struct terminal *terminal; /* made when first needed */
-    bool output_is_terminal;
-    unsigned output_switches;
-    GHashTable *warnings; /* that have been shown */
+    GHashTable *warnings;      /* that have been shown */
     char *last_report;
     struct string *last_stacks, *last_stacks_text;
     GArray *commands; /* the pids of system()'s shells */

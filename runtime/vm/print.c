@@ -6,7 +6,6 @@
 #include "runtime/vm/terminal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -113,14 +112,9 @@ void vm_flush(struct vm *vm)
 USER_PRIMITIVE(switch_file)
 {
     vm_flush(vm);
-    if (!vm->options.output_path)
-        return NO_VALUE;
-    g_autofree char *path = g_strdup_printf("%s.%u", vm->options.output_path, ++vm->output_switches);
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
-    if (file < 0)
-        return vm_fail(vm, "cannot create %s: %s", path, g_strerror(errno));
-    dup3(file, fileno(vm->options.output), O_CLOEXEC);
-    close(file);
+    g_autoptr(GError) error = NULL;
+    if (vm->options.switch_output && !vm->options.switch_output(vm->options.switch_context, &error))
+        return vm_fail(vm, "%s", error->message);
     return NO_VALUE;
 }
 
@@ -167,7 +161,7 @@ static void warn(struct vm *vm, const struct ir_instruction *print, const union 
 void vm_print(struct vm *vm, const struct ir_instruction *print, const union value *operands)
 {
     if (print->channel == CHANNEL_OUTPUT) {
-        append_format(vm, vm->output, print, operands, vm->output_is_terminal);
+        append_format(vm, vm->output, print, operands, vm->options.output_is_terminal);
         if (vm->output->len >= OUTPUT_BATCH)
             vm_flush(vm);
     } else if (!vm->options.hide_warnings) {

@@ -21,7 +21,6 @@ struct vm *vm_create(const struct ir_program *program, const struct vm_options *
         .output = g_string_new(NULL),
         .formatted = g_string_new(NULL),
         .scratch = g_string_new(NULL),
-        .output_is_terminal = options->output && isatty(fileno(options->output)),
         .warnings = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .commands = g_array_new(FALSE, FALSE, sizeof(pid_t)),
     };

@@ -38,7 +38,9 @@ struct vm_observer {
 
 struct vm_options {
     FILE *output;
-    const char *output_path; /* of -o, for switch_file(); or NULL */
+    bool output_is_terminal;
+    bool (*switch_output)(void *context, GError **error); /* for switch_file(); or NULL */
+    void *switch_context;
     struct stacks *stacks;
     pid_t target;
     bool suppress_errors; /* --suppress-handler-errors: count them, and go on */

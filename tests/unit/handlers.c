@@ -61,8 +61,8 @@ static void test_error_in_library(void)
 {
     static const char library_text[] = "function outer() { return inner() }\nfunction inner() { return @var(\"v\") }\n";
     static const char text[] = "probe begin { println(outer()) }";
-    struct source library = {"library.stp", library_text, sizeof library_text - 1, true};
-    struct source script = {"test", text, sizeof text - 1, false};
+    struct source library = {"library.stp", library_text, sizeof library_text - 1, .is_library = true};
+    struct source script = {"test", text, .length = sizeof text - 1};
     struct compile_options chosen = {.library = &library, .library_count = 1, .resolver = &fake_resolver};
     g_autoptr(GString) messages = g_string_new(NULL);
     g_assert_null(compile(&script, &chosen, &(struct diagnostics){.text = messages}));

@@ -1,5 +1,4 @@
 /* The prompt's own words. */
-#include "runtime/cli/output.h"
 #include "runtime/cli/reference.h"
 #include "runtime/cli/repl/state.h"
 #include "runtime/cli/script.h"
@@ -90,6 +89,12 @@ static void append_initial_value(GString *out, const struct stored_global *store
     }
 }
 
+static bool write_script(FILE *out, const void *text, GError **error G_GNUC_UNUSED)
+{
+    fputs(text, out);
+    return true;
+}
+
 static bool save(struct repl *repl, const char *path, GError **error)
 {
     g_autoptr(GString) script = workspace_text(&repl->workspace, WORKSPACE_MACROS);
@@ -101,13 +106,7 @@ static bool save(struct repl *repl, const char *path, GError **error)
             append_initial_value(script, store_find(repl->store, entry->definition.name));
         g_string_append_c(script, '\n');
     }
-    struct options options = *repl->options;
-    options.output_path = path;
-    FILE *file = output_open(&options, error);
-    if (!file)
-        return false;
-    fputs(script->str, file);
-    return output_close(file, error);
+    return output_file_write(path, repl->options->export.owner, write_script, script->str, error);
 }
 
 static bool list_points(struct repl *repl, const char *pattern, GError **error G_GNUC_UNUSED)

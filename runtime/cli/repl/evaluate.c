@@ -149,15 +149,22 @@ static bool execute(struct repl *repl, struct ir_program *program, GError **erro
         return false;
 
     struct stacks *stacks = store_stacks(repl->store);
-    struct vm_options options = {stdout, .stacks = stacks, .target = repl->live ? repl->live->target.pid : 0};
+    struct vm_options options = {
+        .output = repl->output.stream,
+        .output_is_terminal = isatty(repl->output.descriptor),
+        .stacks = stacks,
+        .target = repl->live ? repl->live->target.pid : 0,
+        .hide_warnings = repl->options->hide_warnings,
+        .memory_limit = (size_t)repl->options->memory_kilobytes << 10,
+    };
     struct vm *vm = vm_create(program, &options);
     FOR_EACH (const struct ir_global *, global, program->globals)
         store_load(repl->store, global, vm, stacks);
-    signals_watch(vm);
+    signals_watch_statement(vm);
     FOR_EACH (const struct ir_handler *, handler, program->handlers)
         if (handler->hook == HOOK_BEGIN && !handler->location.source->is_library)
             vm_run(vm, handler, 0, handler->function, NULL);
-    signals_watch(NULL);
+    signals_watch_statement(NULL);
     vm_flush(vm);
 
     FOR_EACH (const struct ir_global *, global, program->globals) {

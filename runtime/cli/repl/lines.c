@@ -4,8 +4,10 @@
 #include "lib/list.h"
 
 #include <locale.h>
+#include <pwd.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <readline/history.h>
@@ -67,6 +69,18 @@ static char **complete_word(const char *word, int start, int end)
     return readline_library.rl_completion_matches(word, next_completion);
 }
 
+/* sudo may leave HOME as the user's. Root must not leave its files there, nor follow the user's links. */
+static char *find_history(void)
+{
+    const char *home = g_get_home_dir();
+    struct stat status;
+    if (stat(home, &status) != 0 || status.st_uid != geteuid()) {
+        const struct passwd *self = getpwuid(geteuid());
+        home = self ? self->pw_dir : "/nonexistent";
+    }
+    return g_build_filename(home, ".stacktap_history", NULL);
+}
+
 bool lines_open(bool is_terminal, line_completer *complete, void *context, GError **error)
 {
 #define SYMBOL(name) DYNAMIC_SYMBOL(readline_library, name),
@@ -86,7 +100,7 @@ bool lines_open(bool is_terminal, line_completer *complete, void *context, GErro
     *readline_library.rl_attempted_completion_function = complete_word;
     *readline_library.rl_completer_word_break_characters = " \t\n\"'(){}[]<>=+*%&|!?,;";
     *readline_library.rl_basic_quote_characters = ""; /* else it closes the quote once more */
-    input.history_path = g_build_filename(g_get_home_dir(), ".stacktap_history", NULL);
+    input.history_path = find_history();
     readline_library.stifle_history(1000);
     readline_library.read_history(input.history_path);
     return true;

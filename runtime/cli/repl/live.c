@@ -34,7 +34,7 @@ static bool choose_target(struct live_run *live, const char *arguments, GError *
         return true;
 
     struct options given;
-    bool is_valid = options_parse(&given, (int)g_strv_length(live->words), live->words, error);
+    bool is_valid = options_parse(&given, (int)g_strv_length(live->words), live->words, "cxTtv", error);
     if (is_valid && given.words)
         is_valid = fail(error, "unexpected '%s'; put the command of -c in quotes", given.words[0]);
     if (given.command || given.pid) {
@@ -90,7 +90,7 @@ static bool prepare(struct repl *repl, struct live_run *live, GError **error)
 
     live->invocation = (struct invocation){.command = live->options.command, .target = live->target.pid};
     struct session_plan plan = {&live->options, live->program, live->compiler.probes,
-                                &live->target,  stdout,        .invocation = &live->invocation};
+                                &live->target,  &repl->output, .invocation = &live->invocation};
     session_init(&live->session, &plan);
     FOR_EACH (const struct ir_global *, global, live->program->globals)
         live_take_global(repl, live, global);
@@ -138,6 +138,8 @@ void live_snapshot(struct repl *repl)
 void live_stop(struct repl *repl)
 {
     session_finish(&repl->live->session);
+    repl->has_lost_output |= vm_status(repl->live->session.vm)->output_errno != 0;
+    repl->is_leaving |= repl->has_lost_output;
     save_globals(repl);
     live_destroy(g_steal_pointer(&repl->live));
 }
@@ -148,7 +150,7 @@ static bool take_globals(struct repl *repl, struct recording *recording, const s
 {
     struct target target = NO_TARGET;
     struct session session;
-    session_init(&session, &(struct session_plan){repl->options, program, repl->compiler.probes, &target, stdout,
+    session_init(&session, &(struct session_plan){repl->options, program, repl->compiler.probes, &target, &repl->output,
                                                   recording_invocation(recording), recording});
     bool is_loaded = session_load(&session, error);
     FOR_EACH (const struct ir_global *, global, program->globals) {

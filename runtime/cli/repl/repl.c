@@ -142,6 +142,7 @@ bool repl_run(const struct options *options, GError **error)
     };
     compiler_init(&repl.compiler, options, &NO_TARGET, NULL);
     workspace_init(&repl.workspace);
+    output_open(&repl.output, NULL, options->export.owner, NULL);
     signals_install(true);
 
     bool is_ready = set_up(&repl, error);
@@ -157,5 +158,5 @@ bool repl_run(const struct options *options, GError **error)
     compiler_deinit(&repl.compiler);
     store_destroy(repl.store);
     g_string_free(repl.pending, TRUE);
-    return is_ready;
+    return output_close(&repl.output, is_ready ? error : NULL) && is_ready && !repl.has_lost_output;
 }

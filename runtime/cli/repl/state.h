@@ -21,9 +21,11 @@ struct repl {
     struct compiler compiler; /* for all but live runs */
     struct workspace workspace;
     struct store *store;
+    struct output output;
     struct live_run *live; /* or NULL */
     GString *pending;      /* the lines of an input that is not complete */
     bool is_terminal, is_leaving;
+    bool has_lost_output; /* in a run, which has said so */
 };
 
 /* evaluate.c */

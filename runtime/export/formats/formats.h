@@ -1,7 +1,7 @@
 /* The file formats of --export, chosen by extension. */
 #pragma once
 
-#include "runtime/export/output_file.h"
+#include "lib/output_file.h"
 #include "runtime/export/paths.h"
 
 struct export_format {

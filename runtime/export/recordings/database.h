@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/export/output_file.h"
+#include "lib/output_file.h"
 
 #include <stdint.h>
 

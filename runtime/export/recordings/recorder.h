@@ -1,9 +1,9 @@
 /* Making a recording. It is kept in memory until it is saved. */
 #pragma once
 
+#include "lib/output_file.h"
 #include "runtime/export/columns.h"
 #include "runtime/export/ledger.h"
-#include "runtime/export/output_file.h"
 #include "runtime/export/recordings/words.h"
 #include "runtime/export/run.h"
 

@@ -1,7 +1,9 @@
 /* system(): shell commands that run beside the script. */
+#include "lib/inheritance.h"
 #include "runtime/vm/machine.h"
 
-#include <spawn.h>
+#include <errno.h>
+#include <signal.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -9,6 +11,8 @@ enum {
     MOST_COMMANDS = 256, /* at one time */
     GRACE_MS = 2000,
 };
+
+static volatile int start_failure; /* an errno value, from a child that could not become the shell */
 
 /* Returns how many are still running. */
 static guint reap(GArray *commands)
@@ -34,26 +38,37 @@ void commands_finish(struct vm *vm)
     wait_until_fewer(vm, 1);
 }
 
-/* Returns an errno value. The shell inherits neither our descriptors nor what we do with signals. */
+/* The shell inherits neither our descriptors, nor what we do with signals, nor what we took for tracing. */
+static G_NORETURN void become_shell(const char *command)
+{
+    inheritance_restore();
+    closefrom(STDERR_FILENO + 1);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execl("/bin/sh", "sh", "-c", command, NULL);
+    start_failure = errno;
+    _exit(EXIT_FAILURE);
+}
+
+/* Returns an errno value. posix_spawn cannot set limits. The child shares our memory, so no handler may run in it. */
 static int spawn_shell(const char *command, pid_t *pid)
 {
-    sigset_t none, all;
-    sigemptyset(&none);
+    sigset_t all, before;
     sigfillset(&all);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-
-    int code =
-        posix_spawn(pid, "/bin/sh", &actions, &attributes, (char *[]){"sh", "-c", (char *)command, NULL}, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return code;
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    start_failure = 0;
+    *pid = vfork();
+    if (*pid == 0)
+        become_shell(command);
+    if (*pid < 0)
+        start_failure = errno;
+    else if (start_failure)
+        waitpid(*pid, NULL, 0);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return start_failure;
 }
 
 USER_PRIMITIVE(system)
