@@ -80,6 +80,16 @@ static void copy_scalar(const struct cursor *cursor, uint64_t *to, const uint64_
         __atomic_store_n(&to[i], __atomic_load_n(&from[i], __ATOMIC_ACQUIRE), __ATOMIC_RELEASE);
 }
 
+/* Takes what a call on the array's map returned. Only ENOENT is an answer; any other failure is a run-time error. */
+static bool was_found(const struct cursor *cursor, int result)
+{
+    if (result != 0 && result != -ENOENT) {
+        g_autofree char *message = g_strdup_printf("cannot use the kernel's array: %s", g_strerror(-result));
+        vm_report_error(cursor->kernel->vm, cursor->global->location, message, NULL);
+    }
+    return result == 0;
+}
+
 bool element_read(const struct cursor *cursor, void *payload)
 {
     if (!cursor->key_size) {
@@ -87,7 +97,7 @@ bool element_read(const struct cursor *cursor, void *payload)
         return true;
     }
     g_autofree element_order *element = g_malloc(element_size(cursor));
-    if (bpf_map_lookup_elem(map_of(cursor), cursor->key, element) != 0)
+    if (!was_found(cursor, bpf_map_lookup_elem(map_of(cursor), cursor->key, element)))
         return false;
     memcpy(payload, element + 1, cursor->shape->payload_size);
     return true;
@@ -124,18 +134,17 @@ static GArray *read_entries(const struct cursor *cursor)
         for (size_t i = 0; i < count; i++)
             entry = mempcpy(mempcpy(entry, elements + i * size, size), keys + i * key_size, key_size);
     } while (result != -ENOENT);
-    if (result != -ENOENT) {
-        g_autofree char *message = g_strdup_printf("cannot read the whole array: %s", g_strerror(-result));
-        vm_report_error(cursor->kernel->vm, cursor->global->location, message, NULL);
-    }
+    was_found(cursor, result);
     g_array_sort(entries, by_order);
     return entries;
 }
 
 static void delete_key(const struct cursor *cursor, const void *key)
 {
-    while (was_busy(bpf_map_delete_elem(map_of(cursor), key)))
+    int result;
+    while (was_busy(result = bpf_map_delete_elem(map_of(cursor), key)))
         continue;
+    was_found(cursor, result);
 }
 
 static bool update(const struct cursor *cursor, const void *element, uint64_t flags)
@@ -150,7 +159,7 @@ static bool update(const struct cursor *cursor, const void *element, uint64_t fl
 static bool put_element(const struct cursor *cursor, const void *payload, uint64_t flags)
 {
     g_autofree element_order *element = g_malloc(element_size(cursor));
-    if (bpf_map_lookup_elem(map_of(cursor), cursor->key, element) != 0)
+    if (!was_found(cursor, bpf_map_lookup_elem(map_of(cursor), cursor->key, element)))
         *element = __atomic_fetch_add(&cursor->kernel->control->sequence, 1, __ATOMIC_RELAXED);
     memcpy(element + 1, payload, cursor->shape->payload_size);
     while (!update(cursor, element, flags)) {
@@ -225,8 +234,10 @@ bool element_take(const struct cursor *cursor, int64_t amount)
         element_order order;
         int64_t since;
     } last;
-    bool is_deleted = bpf_map_lookup_and_delete_elem(map_of(cursor), cursor->key, &last) == 0;
-    return !is_deleted || !last.since || element_add(cursor, last.since, &before);
+    int result;
+    while (was_busy(result = bpf_map_lookup_and_delete_elem(map_of(cursor), cursor->key, &last)))
+        continue;
+    return !was_found(cursor, result) || !last.since || element_add(cursor, last.since, &before);
 }
 
 void elements_walk(const struct cursor *cursor, payload_visitor *visit, void *context)
