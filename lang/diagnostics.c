@@ -1,5 +1,7 @@
 #include "lang/diagnostics.h"
 
+#include "lib/error.h"
+
 #include <string.h>
 
 enum {
@@ -121,4 +123,14 @@ void report_help(struct diagnostics *diagnostics, const char *format, ...)
     va_start(arguments, format);
     describe(diagnostics->text, (struct location){0}, "help", format, arguments);
     va_end(arguments);
+}
+
+bool fail_at(GError **error, struct location where, const char *format, ...)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    va_list arguments;
+    va_start(arguments, format);
+    describe(text, where, "error", format, arguments);
+    va_end(arguments);
+    return fail(error, "%s", g_strchomp(text->str));
 }

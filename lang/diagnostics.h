@@ -24,3 +24,6 @@ void report_warning(struct diagnostics *diagnostics, struct location where, cons
 /* These two add to the message before them: a second place, and advice. */
 void report_note(struct diagnostics *diagnostics, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void report_help(struct diagnostics *diagnostics, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* Like `fail`, for a fault in the script that shows only when it is fitted to this machine. */
+bool fail_at(GError **error, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -130,6 +130,9 @@ like 'overflows of a kernel array are counted' "$err" '180 .*errors'
 trace 100 'global a[10] probe call { a[n]++ }'
 like 'an added array overflows at its declared size' "$status $err" '^1 .*error: Array overflow'
 
+trace 1 'global a[1000000000] probe call { a[n] = a[n] . kernel_string(n) }'
+like 'an array that would take 600 GB is refused' "$status $err" '^1 .*:1:[0-9]+: error: .* past the limit.*MAXMEMORY'
+
 trace 1 'probe call { s = sprintf("%100d", n); println(strlen(s . s)) }' -DMAXSTRINGLEN=128
 like 'cut strings are counted' "$out $err" $'^127\n127 .*cut 2 strings at 127 bytes.*MAXSTRINGLEN'
 

@@ -2,11 +2,13 @@
 
 #include "lang/bpf/aggregate.h"
 #include "lang/bpf/frame.h"
+#include "lang/diagnostics.h"
 #include "lang/ir/query.h"
 #include "lang/ir/texts.h"
 
 enum {
     CACHE_LINE = 64,
+    ELEMENT_OVERHEAD = 64, /* the kernel's header and bucket */
     LEAST_OUTPUT_ROOM = 4096,
     MAX_SLOT_MEMORY = 384 << 20, /* the kernel reaches into a map's value by at most 512 MB */
 };
@@ -54,6 +56,15 @@ size_t layout_memory_size(const struct layout *layout)
 {
     /* The verifier wants a whole structure behind any pointer that is passed to the runtime. */
     return layout_data_offset(layout) + layout->data->len + sizeof(struct slot);
+}
+
+uint64_t layout_array_memory(const struct layout *layout, const struct ir_global *global)
+{
+    if (global->class != CLASS_KERNEL || !global->key_count)
+        return 0;
+    const struct global_layout *shape = &layout->globals[global->index];
+    uint64_t element = shape->columns[global->key_count] + sizeof(element_order) + shape->payload_size;
+    return (ELEMENT_OVERHEAD + element) * shape->capacity * generation_count(global);
 }
 
 uint32_t packed_size(const struct ir_function *function, const struct ir_instruction *instruction, unsigned count,
@@ -108,8 +119,8 @@ static bool size_records(struct layout *layout, GError **error)
                 continue;
             uint32_t size = packed_size(function, instruction, instruction->operand_count, adds);
             if (size > PACKET_CAPACITY - LEAST_OUTPUT_ROOM - CACHE_LINE)
-                return fail(error, "line %u sends too many long strings at once; split it, or lower MAXSTRINGLEN",
-                            instruction->location.line);
+                return fail_at(error, instruction->location,
+                               "this sends too many long strings at once; split it, or lower MAXSTRINGLEN");
             longest = MAX(longest, size);
             layout->longest_key = MAX(layout->longest_key, adds ? size : 0);
         }
@@ -121,9 +132,12 @@ static bool size_records(struct layout *layout, GError **error)
 static bool size_slots(struct layout *layout, unsigned cpus, GError **error)
 {
     uint64_t frame_size = 0;
+    struct location largest = {0};
     FOR_EACH (struct ir_handler *, handler, layout->program->handlers) {
         if (hook_is_kernel(handler->hook)) {
             layout->frames[handler->index] = frame_create(layout, handler);
+            if (layout->frames[handler->index]->size > frame_size)
+                largest = handler->location;
             frame_size = MAX(frame_size, whole_lines(layout->frames[handler->index]->size));
         }
     }
@@ -131,9 +145,9 @@ static bool size_slots(struct layout *layout, unsigned cpus, GError **error)
         frame_size + whole_lines(offsetof(struct slot, output.words) + layout->output_room + TEXT_SLACK);
     layout->slot_count = cpus * SLOTS_PER_CPU;
     if (slot_size * layout->slot_count > MAX_SLOT_MEMORY)
-        return fail(error,
-                    "the kernel handlers need more than %d MB for their variables; lower MAXNESTING or MAXSTRINGLEN",
-                    MAX_SLOT_MEMORY >> 20);
+        return fail_at(error, largest,
+                       "this handler needs more than %d MB for its variables; lower MAXNESTING or MAXSTRINGLEN",
+                       MAX_SLOT_MEMORY >> 20);
     layout->frame_size = frame_size;
     layout->slot_size = slot_size;
     return true;

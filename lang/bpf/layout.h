@@ -67,6 +67,8 @@ static inline uint32_t layout_data_offset(const struct layout *layout)
 
 /* Once every handler has been emitted. */
 size_t layout_memory_size(const struct layout *layout);
+/* What the kernel allocates for a global's hash maps, or 0 if it has none. */
+uint64_t layout_array_memory(const struct layout *layout, const struct ir_global *global);
 
 /*
  * Each returns an offset in the memory. Equal constants are stored once, so a handler can be emitted again after the

@@ -80,6 +80,7 @@ bool session_load(struct session *session, GError **error)
         .time_handlers = options->time_handlers,
         .show_verifier_log = options->show_verifier_log,
         .ring_bytes = options->ring_bytes,
+        .memory_limit = (size_t)options->memory_kilobytes << 10,
     };
     session->kernel = kernel_create(plan->program, session->vm, &kernel, error);
     if (session->kernel && plan->program->kernel_flags & USES_STACKS && !options->hide_warnings)

@@ -21,12 +21,12 @@ static void explain_maps(const struct layout *layout, size_t ring_bytes, GString
         explain_map(out, "tables", (uint64_t)needs.table_size * 2 * layout->slot_count / SLOTS_PER_CPU,
                     "additions; two for each CPU");
     FOR_EACH (struct ir_global *, global, layout->program->globals) {
-        if (global->class != CLASS_KERNEL || !global->key_count)
+        uint64_t bytes = layout_array_memory(layout, global);
+        if (!bytes)
             continue;
-        const struct global_layout *shape = &layout->globals[global->index];
-        uint64_t element = shape->columns[global->key_count] + sizeof(element_order) + shape->payload_size;
-        g_autofree char *purpose = g_strdup_printf("an array of at most %u elements", shape->capacity);
-        explain_map(out, global->name, element * shape->capacity * generation_count(global), purpose);
+        g_autofree char *purpose =
+            g_strdup_printf("an array of at most %u elements", layout->globals[global->index].capacity);
+        explain_map(out, global->name, bytes, purpose);
     }
     if (layout->program->kernel_flags & USES_STACKS)
         g_string_append(out, "  and the unwinder's, which grow with the files and stacks that it sees\n");

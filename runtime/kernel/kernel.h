@@ -14,6 +14,7 @@ struct kernel_options {
     bool time_handlers;     /* -t */
     bool show_verifier_log; /* if a program is refused */
     size_t ring_bytes;      /* -s; 0 for the default */
+    size_t memory_limit;    /* MAXMEMORY, in bytes, or 0 */
 };
 
 struct kernel_counts {

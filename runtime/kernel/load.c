@@ -1,5 +1,6 @@
 /* From IR to loaded programs. Verifying is most of the time that a run takes to start, so handlers load in parallel. */
 #include "lang/bpf/emit.h"
+#include "lang/diagnostics.h"
 #include "lang/ir/query.h"
 #include "lib/btf.h"
 #include "lib/thread.h"
@@ -82,9 +83,8 @@ static bool try_again(struct kernel *kernel, struct job *job, GError **error)
         return true;
     if (log)
         fputs(log->str, stderr);
-    const struct location *where = &handler->location;
-    return fail(error, "%s:%u:%u: the kernel refused the handler for %s: %s", where->source ? where->source->name : "",
-                where->line, where->column, ir_site_text(handler, 0, SITE_POINT), explain_refusal(job->cause));
+    return fail_at(error, handler->location, "the kernel refused the handler for %s: %s",
+                   ir_site_text(handler, 0, SITE_POINT), explain_refusal(job->cause));
 }
 
 static struct emit_options best_options(const struct ir_program *program)

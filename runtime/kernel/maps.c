@@ -132,24 +132,10 @@ static bool create_memory(struct kernel *kernel, GError **error)
     return true;
 }
 
-static bool create_array(struct kernel *kernel, const struct ir_global *global, unsigned generation, GError **error)
-{
-    const struct global_layout *shape = &kernel->layout->globals[global->index];
-    int map = bpf_map_create(BPF_MAP_TYPE_HASH, "stacktap_array", shape->columns[global->key_count],
-                             sizeof(element_order) + shape->payload_size, shape->capacity, NULL);
-    kernel->arrays[array_number(global, generation)] = map;
-    return map >= 0 || fail_errno(error, "the kernel has no room for the %u elements of '%s'; declare it smaller",
-                                  shape->capacity, global->name);
-}
-
 bool create_maps(struct kernel *kernel, GError **error)
 {
-    if (!load_object(kernel, error) || !create_memory(kernel, error))
+    if (!load_object(kernel, error) || !create_memory(kernel, error) || !create_arrays(kernel, error))
         return false;
-    FOR_EACH (struct ir_global *, global, kernel->program->globals)
-        for (unsigned i = 0; global->class == CLASS_KERNEL && global->key_count && i < generation_count(global); i++)
-            if (!create_array(kernel, global, i, error))
-                return false;
     kernel->ring_map = bpf_map__fd(runtime_object_use_map(kernel->object, "ring"));
     if (!ring_init(&kernel->ring, kernel->ring_map, kernel->needs.ring_size, error))
         return false;

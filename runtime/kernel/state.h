@@ -60,6 +60,9 @@ void destroy_maps(struct kernel *kernel);
 bool map_into_memory(struct mapping *mapping, int map, size_t size, GError **error);
 struct slot *slot_at(const struct kernel *kernel, unsigned index);
 
+/* arrays.c */
+bool create_arrays(struct kernel *kernel, GError **error);
+
 /* targets.c */
 /* May run on any thread. */
 bool load_followers(struct kernel *kernel, GError **error);
