@@ -86,6 +86,11 @@ static void report(struct diagnostics *diagnostics, bool is_error, struct locati
     }
 }
 
+void report_error_list(struct diagnostics *diagnostics, struct location where, const char *format, va_list arguments)
+{
+    report(diagnostics, true, where, format, arguments);
+}
+
 void report_error(struct diagnostics *diagnostics, struct location where, const char *format, ...)
 {
     va_list arguments;

@@ -19,6 +19,8 @@ enum {
 };
 
 void report_error(struct diagnostics *diagnostics, struct location where, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void report_error_list(struct diagnostics *diagnostics, struct location where, const char *format, va_list arguments)
+    G_GNUC_PRINTF(3, 0);
 void report_warning(struct diagnostics *diagnostics, struct location where, const char *format, ...)
     G_GNUC_PRINTF(3, 4);
 /* These two add to the message before them: a second place, and advice. */

@@ -1,12 +1,9 @@
 /* The operators that start with '@'. */
+#include "lang/bpf/aggregate.h"
 #include "lang/check/checker.h"
 #include "lang/check/constants.h"
 #include "lang/limits.h"
 #include "lang/syntax/tokens.h"
-
-enum {
-    LOG_HISTOGRAM_BUCKETS = 128,
-};
 
 static const char *const extractors[] = {
     [EXTRACT_COUNT] = "@count", [EXTRACT_SUM] = "@sum", [EXTRACT_MIN] = "@min",
@@ -69,7 +66,7 @@ struct term *check_histogram(struct checker *checker, const struct node *node)
         return wrong(checker, node->location, "this is written %s(AGGREGATE%s)", node->text,
                      is_linear ? ", LOW, HIGH, STEP" : "");
     struct term *place = check_place(checker, node->children[0], USE_READ | USE_AGGREGATE);
-    struct histogram wanted = {.kind = HISTOGRAM_LOG, .buckets = LOG_HISTOGRAM_BUCKETS};
+    struct histogram wanted = {.kind = HISTOGRAM_LOG, .buckets = LOG_BUCKETS};
     if (place->is_wrong || (is_linear && !check_linear_range(checker, node, &wanted)))
         return wrong_term(checker, node->location);
 

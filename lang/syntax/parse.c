@@ -24,10 +24,9 @@ void parser_fail(struct parser *parser, struct location where, const char *forma
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
     if (!parser->is_too_deep)
-        report_error(parser->syntax->diagnostics, where, "%s", message);
+        report_error_list(parser->syntax->diagnostics, where, format, arguments);
+    va_end(arguments);
     parser->has_failed = true;
 }
 

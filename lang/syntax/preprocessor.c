@@ -34,9 +34,8 @@ static bool refuse(struct preprocessor *preprocessor, struct location where, con
 {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    report_error_list(preprocessor->syntax->diagnostics, where, format, arguments);
     va_end(arguments);
-    report_error(preprocessor->syntax->diagnostics, where, "%s", message);
     preprocessor->has_failed = true;
     return false;
 }

@@ -46,18 +46,13 @@ void build_move(struct builder *builder, int reg, struct ir_value value)
     append(builder, &(struct ir_instruction){IR_MOVE, reg, IR_OPERANDS(value)});
 }
 
-struct ir_value zero_of(enum type type)
-{
-    return type == TYPE_STRING ? ir_text("") : ir_number(0);
-}
-
-void build_return(struct builder *builder, struct ir_value value)
+void build_return(struct builder *builder, struct ir_value value, struct ir_block *next)
 {
     enum type result = builder->function->result;
     if (value.kind == VALUE_NONE)
-        value = zero_of(result);
+        value = ir_default(result);
     build_end(builder, (struct ir_instruction){IR_RETURN, .operands = &value, .operand_count = result != TYPE_VOID},
-              build_block(builder));
+              next);
 }
 
 struct ir_value build_arithmetic(struct builder *builder, enum ir_operator operation, struct ir_value left,

@@ -1,6 +1,7 @@
 /* What the files of lowering share: the function being built, and where its jumps go. */
 #pragma once
 
+#include "lang/ir/edit.h"
 #include "lang/ir/lower/lower.h"
 
 struct builder {
@@ -27,9 +28,8 @@ struct ir_value build_arithmetic(struct builder *builder, enum ir_operator opera
                                  struct ir_value right);
 struct ir_value build_primitive(struct builder *builder, enum primitive_id id, struct ir_value *operands,
                                 unsigned count);
-/* Leaves the builder in a block that nothing reaches. Without a value, the result is 0 or "". */
-void build_return(struct builder *builder, struct ir_value value);
-struct ir_value zero_of(enum type type);
+/* Without a value, the result is 0 or "". */
+void build_return(struct builder *builder, struct ir_value value, struct ir_block *next);
 
 /* A variable, or an element whose keys have been evaluated. */
 struct place {

@@ -144,9 +144,11 @@ struct ir_value lower_jump(struct builder *builder, const struct term *term)
                               : term->kind == TERM_NEXT     ? builder->on_next
                                                             : NULL;
     bool has_value = term->kind == TERM_RETURN && term->children[0];
+    struct ir_value value = has_value ? lower_term(builder, term->children[0]) : (struct ir_value){0};
+    struct ir_block *unreached = build_block(builder);
     if (target)
-        build_jump(builder, target, build_block(builder));
+        build_jump(builder, target, unreached);
     else
-        build_return(builder, has_value ? lower_term(builder, term->children[0]) : (struct ir_value){0});
+        build_return(builder, value, unreached);
     return (struct ir_value){0};
 }

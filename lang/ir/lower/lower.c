@@ -29,11 +29,7 @@ static void start_function(struct builder *builder, struct ir_function *function
 /* Whatever block is left open is the end of the function. */
 static void finish_function(struct builder *builder)
 {
-    struct ir_value zero = zero_of(builder->function->result);
-    build_end(
-        builder,
-        (struct ir_instruction){IR_RETURN, .operands = &zero, .operand_count = builder->function->result != TYPE_VOID},
-        NULL);
+    build_return(builder, (struct ir_value){0}, NULL);
 }
 
 static void add_locals(struct builder *builder, const struct body *body)

@@ -185,7 +185,7 @@ static struct ir_value lower_access(struct builder *builder, const struct term *
     const struct place *place = lower_place(builder, term->children[0], second);
     struct ir_value extra = second ? lower_term(builder, second) : (struct ir_value){0};
     if (!place->global) {
-        build_move(builder, place->reg, zero_of(ir_register_type(builder->function, place->reg)));
+        build_move(builder, place->reg, ir_default(ir_register_type(builder->function, place->reg)));
         return extra;
     }
     struct ir_instruction instruction = {accesses[term->kind].opcode, .extractor = term->extractor};
