@@ -11,6 +11,7 @@
 
 enum {
     DEEPEST_GROUP = 200,
+    MOST_COPIED = 4 * REGEX_INSTRUCTIONS, /* by repeats, with what {0} then throws away */
     UNBOUNDED = -1,
 };
 
@@ -19,15 +20,14 @@ struct instruction {
     int operand;
 };
 
-struct class
-{
+struct byte_class {
     uint8_t bitmap[REGEX_CLASS_BYTES];
 };
 
 struct compiler {
     const char *cursor;
     GArray *code, *classes;
-    int groups, depth;
+    int groups, depth, copied;
     GError **error;
 };
 
@@ -49,8 +49,9 @@ static void emit(struct compiler *compiler, enum regex_opcode opcode, int operan
 
 static bool fits(struct compiler *compiler)
 {
-    size_t bytes = 2 * (size_t)(REGEX_HEADER_WORDS + here(compiler)) + compiler->classes->len * sizeof(struct class);
-    if (here(compiler) <= REGEX_INSTRUCTIONS && bytes <= REGEX_PROGRAM_BYTES)
+    size_t bytes =
+        2 * (size_t)(REGEX_HEADER_WORDS + here(compiler)) + compiler->classes->len * sizeof(struct byte_class);
+    if (here(compiler) <= REGEX_INSTRUCTIONS && bytes <= REGEX_PROGRAM_BYTES && compiler->copied <= MOST_COPIED)
         return true;
     return fail(compiler->error, "the regular expression is too large: the limit is %d steps, with repeats written out",
                 REGEX_INSTRUCTIONS);
@@ -64,21 +65,21 @@ static bool take(struct compiler *compiler, char wanted)
     return true;
 }
 
-static void class_add(struct class *class, unsigned byte)
+static void class_add(struct byte_class *set, unsigned byte)
 {
-    class->bitmap[byte / REGEX_BYTE_BITS] |= 1 << byte % REGEX_BYTE_BITS;
+    set->bitmap[byte / REGEX_BYTE_BITS] |= 1 << byte % REGEX_BYTE_BITS;
 }
 
-static void emit_class(struct compiler *compiler, struct class class, bool is_negated)
+static void emit_class(struct compiler *compiler, struct byte_class set, bool is_negated)
 {
-    for (size_t i = 0; i < sizeof class.bitmap; i++)
-        class.bitmap[i] = (is_negated ? ~class.bitmap[i] : class.bitmap[i]) | 0x80;
+    for (size_t i = 0; i < sizeof set.bitmap; i++)
+        set.bitmap[i] = (is_negated ? ~set.bitmap[i] : set.bitmap[i]) | 0x80;
     guint index = 0;
     while (index < compiler->classes->len &&
-           memcmp(&g_array_index(compiler->classes, struct class, index), &class, sizeof class) != 0)
+           memcmp(&g_array_index(compiler->classes, struct byte_class, index), &set, sizeof set) != 0)
         index++;
     if (index == compiler->classes->len)
-        g_array_append_val(compiler->classes, class);
+        g_array_append_val(compiler->classes, set);
     emit(compiler, REGEX_CLASS, (int)index);
 }
 
@@ -93,7 +94,7 @@ static bool parse_byte(struct compiler *compiler, uint8_t *byte)
 }
 
 /* The cursor is at "[:". */
-static bool parse_named_class(struct compiler *compiler, struct class *class)
+static bool parse_named_class(struct compiler *compiler, struct byte_class *set)
 {
     static const struct {
         const char *name;
@@ -110,7 +111,7 @@ static bool parse_named_class(struct compiler *compiler, struct class *class)
         for (unsigned byte = 1; byte < 128; byte++) {
             unsigned kinds = g_ascii_table[byte] | (byte == '\v' ? G_ASCII_SPACE : 0); /* GLib leaves that one out */
             if (names[i].kinds ? kinds & names[i].kinds : byte == ' ' || byte == '\t')
-                class_add(class, byte);
+                class_add(set, byte);
         }
         compiler->cursor += strlen(names[i].name);
         return true;
@@ -118,7 +119,7 @@ static bool parse_named_class(struct compiler *compiler, struct class *class)
     return fail(compiler->error, "unknown character class; the classes are those of POSIX, such as [:digit:]");
 }
 
-static bool parse_range(struct compiler *compiler, struct class *class)
+static bool parse_range(struct compiler *compiler, struct byte_class *set)
 {
     uint8_t low = 0;
     if (!parse_byte(compiler, &low))
@@ -132,20 +133,20 @@ static bool parse_range(struct compiler *compiler, struct class *class)
             return fail(compiler->error, "a range in '[...]' runs backwards");
     }
     for (unsigned byte = low; byte <= high; byte++)
-        class_add(class, byte);
+        class_add(set, byte);
     return true;
 }
 
 static bool parse_class(struct compiler *compiler)
 {
-    struct class class = {0};
+    struct byte_class set = {0};
     bool is_negated = take(compiler, '^');
     do {
         bool is_named = g_str_has_prefix(compiler->cursor, "[:");
-        if (!(is_named ? parse_named_class : parse_range)(compiler, &class))
+        if (!(is_named ? parse_named_class : parse_range)(compiler, &set))
             return false;
     } while (!take(compiler, ']'));
-    emit_class(compiler, class, is_negated);
+    emit_class(compiler, set, is_negated);
     return true;
 }
 
@@ -175,7 +176,7 @@ static bool parse_atom(struct compiler *compiler)
                     *compiler->cursor);
     uint8_t byte = 0;
     if (take(compiler, '.'))
-        emit_class(compiler, (struct class){0}, true);
+        emit_class(compiler, (struct byte_class){0}, true);
     else if (take(compiler, '^'))
         emit(compiler, REGEX_ANCHOR, 0);
     else if (take(compiler, '$'))
@@ -200,6 +201,7 @@ static bool repeat(struct compiler *compiler, int start, int least, int most)
         if (copy >= least)
             emit(compiler, REGEX_FORK, (copies - copy) * (length + 1) + (most == UNBOUNDED));
         g_array_append_vals(compiler->code, piece, length);
+        compiler->copied += copy ? length : 0;
         if (!fits(compiler))
             return false;
     }
@@ -268,7 +270,8 @@ static char *put_word(char *out, unsigned word)
 static const char *assemble(struct arena *arena, const struct compiler *compiler)
 {
     int first_class = REGEX_HEADER_WORDS + here(compiler);
-    size_t class_bytes = compiler->classes->len * sizeof(struct class), length = 2 * (size_t)first_class + class_bytes;
+    size_t class_bytes = compiler->classes->len * sizeof(struct byte_class),
+           length = 2 * (size_t)first_class + class_bytes;
     char *program = arena_alloc(arena, length + 1), *out = put_word(put_word(program, length), compiler->groups);
     for (int index = 0; index < here(compiler); index++) {
         struct instruction step = g_array_index(compiler->code, struct instruction, index);
@@ -286,7 +289,7 @@ static const char *assemble(struct arena *arena, const struct compiler *compiler
 const char *regex_compile(struct arena *arena, const char *pattern, GError **error)
 {
     g_autoptr(GArray) code = g_array_new(FALSE, FALSE, sizeof(struct instruction));
-    g_autoptr(GArray) classes = g_array_new(FALSE, FALSE, sizeof(struct class));
+    g_autoptr(GArray) classes = g_array_new(FALSE, FALSE, sizeof(struct byte_class));
     struct compiler compiler = {.cursor = pattern, .code = code, .classes = classes, .groups = 1, .error = error};
     if (!parse_alternatives(&compiler))
         return NULL;

@@ -119,6 +119,10 @@ refuses "$typo" "error: 'totl' is never assigned" -W
 refuses 'probe begin { size = 1; szie = size }' "'szie' is never read.*did you mean 'size'" -W
 refuses 'global idle probe begin { }' "'idle' is never used" -W
 refuses 'function idle() { } probe begin { }' "'idle' is never called" -W
+run -e 'function idle() { prinft("a"); substr("a"); seen[1]++; println(pid()) } probe oneshot { print("ran") }'
+like 'names are checked in a function that nothing calls, and the script runs' "$status $out $err" \
+    "^0 ran .*:1:19: warning: unknown function 'prinft'.*'printf'.*not take 1 argument.*'seen' is not declared global"
+is 'and no sound name draws a warning there' "$(grep -c warning: <<<"$err")" 4
 run -W -e 'global a, n function f(spare) { } function g() { n++ } probe no.such ? { g() }
     probe oneshot { a[1, 2] = 3; foreach ([i, j] in a) f(i); _ignored = 1; println(n) }'
 is 'what may be meant draws no warning' "$status $out$err" '0 0'

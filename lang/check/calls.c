@@ -77,34 +77,35 @@ static struct callee *reach(struct checker *checker, GPtrArray *definitions, str
     return callee;
 }
 
-static struct term *refuse_unknown(struct checker *checker, const char *name, struct location where)
+void suggest_function(struct checker *checker, const char *name)
 {
-    check_error(checker, where, "unknown function '%s'", name);
-    if (!checker->diagnostics->is_muted) {
-        struct guess guess = {.written = name};
-        guess_offer_all(&guess, checker->index->unparsed[NAME_FUNCTION]);
-        guess_offer_all(&guess, checker->index->parsed[NAME_FUNCTION]);
-        offer_print_functions(&guess);
-        if (g_hash_table_contains(checker->index->parsed[NAME_FUNCTION], name))
-            report_help(checker->diagnostics, "another file has a private function of that name");
-        else
-            guess_report(&guess, checker->diagnostics);
+    if (checker->diagnostics->is_muted)
+        return;
+    if (g_hash_table_contains(checker->index->parsed[NAME_FUNCTION], name)) {
+        report_help(checker->diagnostics, "another file has a private function of that name");
+        return;
     }
-    return wrong_term(checker, where);
+    struct guess guess = {.written = name};
+    guess_offer_all(&guess, checker->index->unparsed[NAME_FUNCTION]);
+    guess_offer_all(&guess, checker->index->parsed[NAME_FUNCTION]);
+    offer_print_functions(&guess);
+    guess_report(&guess, checker->diagnostics);
 }
 
 /* `call` has its arguments, and is made a call of the function that `from` means by the name. */
 static struct term *bind_function(struct checker *checker, struct term *call, const char *name, const struct file *from)
 {
     g_autoptr(GPtrArray) definitions = index_functions(checker->index, name, from);
-    if (!definitions)
-        return refuse_unknown(checker, name, call->location);
+    if (!definitions) {
+        check_error(checker, call->location, ERROR_UNKNOWN_FUNCTION, name);
+        suggest_function(checker, name);
+        return wrong_term(checker, call->location);
+    }
     const struct function_definition *example = definitions->pdata[0];
     count_work(checker, definitions->len - 1, call->location);
     index_choose_overloads(definitions, call->count);
     if (definitions->len == 0) {
-        check_error(checker, call->location, "'%s' does not take %u argument%s", name, call->count,
-                    call->count == 1 ? "" : "s");
+        check_error(checker, call->location, ERROR_ARGUMENT_COUNT, name, call->count, call->count == 1 ? "" : "s");
         report_note(checker->diagnostics, example->location, "it is defined here, with %u", example->parameters->count);
         return wrong_term(checker, call->location);
     }
@@ -143,6 +144,12 @@ static struct term *bind_primitive(struct checker *checker, struct term *call, c
     call->kind = TERM_PRIMITIVE;
     call->primitive = primitive;
     return bind_signature(checker, call, primitive->name, primitive->signature);
+}
+
+bool is_built_in(const char *name)
+{
+    return is_print_function(name) || primitive_find(name) || strcmp(name, "__warn") == 0 ||
+           strcmp(name, "__throw") == 0;
 }
 
 struct term *check_call(struct checker *checker, const struct node *node)

@@ -1,5 +1,4 @@
-/* What the files of the checker share. It makes one pass: each node becomes a term, and types are unified on the way.
- */
+/* What the checker's files share. It makes one pass: each node becomes a term, and types are unified on the way. */
 #pragma once
 
 #include "lang/check/check.h"
@@ -7,6 +6,9 @@
 #include "lang/check/points.h"
 
 #define ERROR_EMBEDDED_C "embedded C is not supported: scripts run as verified BPF, with no C compiler and no guru mode"
+#define ERROR_UNKNOWN_FUNCTION "unknown function '%s'"
+#define ERROR_ARGUMENT_COUNT "'%s' does not take %u argument%s"
+#define ERROR_NOT_GLOBAL "'%s' is not declared global, and %s must be"
 
 /* A foreach that is being checked. */
 struct iteration {
@@ -93,6 +95,7 @@ struct term *wrong_term(struct checker *checker, struct location where);
 bool is_hopeless(const struct checker *checker);
 /* Each term counts towards MAX_TERMS, and so does other work that a script can multiply. */
 void count_work(struct checker *checker, size_t amount, struct location where);
+void count_text(struct checker *checker, size_t length, struct location where);
 struct term *term_create(struct checker *checker, enum term_kind kind, enum type type, struct location where);
 /* Returns the parent. */
 struct term *term_append(struct checker *checker, struct term *parent, struct term *child);
@@ -152,6 +155,10 @@ struct term *call_primitive(struct checker *checker, enum primitive_id id, struc
 struct term *call_library(struct checker *checker, const char *name, struct term *first, struct term *second,
                           struct location where);
 void check_bodies(struct checker *checker, struct callee *callee);
+/* Whether a call names a print function, a primitive or the like, which need no definition. */
+bool is_built_in(const char *name);
+/* Adds to the last message what an unknown function's name may have meant. */
+void suggest_function(struct checker *checker, const char *name);
 
 /* printing.c */
 bool is_print_function(const char *name);

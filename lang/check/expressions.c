@@ -139,6 +139,7 @@ static struct term *check_match(struct checker *checker, const struct node *node
     const struct node *pattern = node->children[1];
     if (pattern->kind != NODE_STRING)
         return wrong(checker, pattern->location, "a regular expression must be a string literal");
+    count_text(checker, strlen(pattern->text), pattern->location);
     g_autoptr(GError) error = NULL;
     const char *program = regex_compile(checker->arena, pattern->text, &error);
     if (!program)

@@ -4,29 +4,24 @@
 
 enum {
     LONGEST_NAME = 200,
+    MOST_OFFERS = 5000, /* from one table; a script with more names than this was not typed */
 };
 
 /* Insertions, deletions, replacements and swaps of neighbours; case does not count. Gives up above `most`. */
-static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length, size_t most)
+static size_t edit_distance(const char *a, const char *b, size_t most)
 {
-    size_t rows[3][LONGEST_NAME + 1] = {0};
-    for (size_t i = 0; i <= a_length; i++) {
-        size_t *row = rows[i % 3];
-        const size_t *above = rows[(i + 2) % 3], *two_above = rows[(i + 1) % 3];
-        for (size_t j = 0; j <= b_length; j++) {
-            if (i == 0 || j == 0) {
-                row[j] = i + j;
-                continue;
-            }
-            size_t replaced = above[j - 1] + (g_ascii_tolower(a[i - 1]) != g_ascii_tolower(b[j - 1]));
-            row[j] = MIN(MIN(above[j], row[j - 1]) + 1, replaced);
-            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                row[j] = MIN(row[j], two_above[j - 2] + 1);
-        }
-        if (row[MIN(i, b_length)] > 2 * most)
-            return most + 1;
+    while (*a && g_ascii_tolower(*a) == g_ascii_tolower(*b)) {
+        a++;
+        b++;
     }
-    return rows[a_length % 3][b_length];
+    if (!*a || !*b)
+        return strlen(a) + strlen(b);
+    if (!most)
+        return 1;
+    size_t rest = edit_distance(a + 1, b + 1, most - 1);
+    size_t deleted = edit_distance(a + 1, b, most - 1), inserted = edit_distance(a, b + 1, most - 1);
+    size_t swapped = a[0] == b[1] && a[1] == b[0] ? edit_distance(a + 2, b + 2, most - 1) : rest;
+    return 1 + MIN(MIN(rest, swapped), MIN(deleted, inserted));
 }
 
 void guess_offer(struct guess *guess, const char *name)
@@ -37,7 +32,7 @@ void guess_offer(struct guess *guess, const char *name)
     if (is_internal || MAX(length, written_length) > LONGEST_NAME || length > written_length + tolerance ||
         written_length > length + tolerance || strcmp(name, guess->written) == 0)
         return;
-    size_t edits = edit_distance(guess->written, written_length, name, length, tolerance);
+    size_t edits = edit_distance(guess->written, name, tolerance);
     size_t distance = 2 * edits + (length != written_length);
     if (edits <= tolerance &&
         (!guess->best || distance < guess->distance || (distance == guess->distance && strcmp(name, guess->best) < 0)))
@@ -46,6 +41,8 @@ void guess_offer(struct guess *guess, const char *name)
 
 void guess_offer_all(struct guess *guess, GHashTable *names)
 {
+    if (g_hash_table_size(names) > MOST_OFFERS)
+        return;
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, names);
     for (void *name; g_hash_table_iter_next(&iterator, &name, NULL);)

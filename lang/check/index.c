@@ -115,6 +115,7 @@ static void generate_arguments(struct index *index)
     enum {
         NAMED_ARGUMENTS = 32,
     };
+    index->has_arguments = true;
     unsigned count = index->syntax.argument_count;
     g_autoptr(GString) text = g_string_new("global argc = $#, argv\n");
     for (unsigned i = 1; i <= NAMED_ARGUMENTS; i++)
@@ -283,13 +284,12 @@ struct global_declaration *index_global(struct index *index, const char *name, c
 {
     load_name(index, NAME_GLOBAL, name);
     bool is_argument = strcmp(name, "argc") == 0 || strcmp(name, "argv") == 0 || g_str_has_prefix(name, "argv_");
-    if (is_argument && from->origin != FILE_LIBRARY && !g_hash_table_contains(index->parsed[NAME_GLOBAL], "argv_32"))
+    if (is_argument && from->origin != FILE_LIBRARY && !index->has_arguments)
         generate_arguments(index);
     struct global_declaration *nearest = NULL;
     for (const struct chain *link = g_hash_table_lookup(index->parsed[NAME_GLOBAL], name); link; link = link->next) {
         struct global_declaration *global = link->item;
         if (is_visible(global->file, global->is_private, from) &&
-
             (!nearest || distance(global->file, global->is_private) < distance(nearest->file, nearest->is_private)))
             nearest = global;
     }

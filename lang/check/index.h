@@ -28,6 +28,7 @@ struct index {
     GHashTable *parsed[NAME_KINDS];   /* a name, or an alias's dotted name, to its definitions */
     GPtrArray *aliases;               /* of struct alias */
     GPtrArray *used_files;            /* whose probes are part of the script */
+    bool has_arguments; /* argc and argv have been declared */
 };
 
 /* Reads the -I directories; the script is parsed later, by index_parse_script. */

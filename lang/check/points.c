@@ -7,6 +7,8 @@
 
 enum {
     MOST_PARTS_FOR_TWO_STARS = 4,
+    ALIASES_PER_STEP = 64,
+    STEPS_PER_VAIN_SEARCH = 40, /* a wildcard is tried on every name; where it finds some, MAX_SITES bounds that */
 };
 
 /* The search for one point that the user wrote. */
@@ -26,6 +28,7 @@ struct attempt {
     const struct file *file;
 };
 
+static bool match_point(struct search *search, const struct attempt *attempt);
 static bool match_list(struct search *search, const struct node *points, struct attempt base);
 
 static bool wants_only_end(const struct matcher *matcher)
@@ -38,6 +41,14 @@ static bool give_up(struct search *search, const char *what, int limit)
     search->failure = arena_printf(search->arena, "this is past the limit of %d %s", limit, what);
     search->is_over_limit = true;
     return false;
+}
+
+static bool spend_steps(struct search *search, size_t cost)
+{
+    if (search->matcher->steps_left < cost)
+        return give_up(search, "probe points tried in one script", MAX_ALIAS_STEPS);
+    search->matcher->steps_left -= cost;
+    return true;
 }
 
 static const struct route *extend_route(struct search *search, struct route step)
@@ -65,6 +76,14 @@ static bool has_wildcard_from(const struct probe_point *point, size_t first)
         if (has_wildcard(point->parts[i].name))
             return true;
     return false;
+}
+
+static bool has_any_wildcard(const struct probe_point *point)
+{
+    for (size_t i = 0; i < point->count; i++)
+        if (point->parts[i].argument == PART_TEXT && strpbrk(point->parts[i].text, "*?["))
+            return true;
+    return has_wildcard_from(point, 0);
 }
 
 /* A wildcard does not find the library's internal aliases. */
@@ -125,7 +144,10 @@ static bool match_sites(struct search *search, const struct attempt *attempt)
     struct resolver *resolver = matcher->options->resolver;
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
-    if (!resolver->match(resolver, &attempt->point, sites, &error)) {
+    bool is_sound = resolver->match(resolver, &attempt->point, sites, &error);
+    if (!sites->len && has_any_wildcard(&attempt->point) && !spend_steps(search, STEPS_PER_VAIN_SEARCH))
+        return false;
+    if (!is_sound) {
         if (!search->failure)
             search->failure = arena_strdup(search->arena, error->message);
         return false;
@@ -173,7 +195,6 @@ static bool match_aliases(struct search *search, const GPtrArray *aliases, const
 }
 
 /* `a**b` is `a*b`, `a*.*b`, `a*.*.*b` and so on. */
-static bool match_point(struct search *search, const struct attempt *attempt);
 static bool match_two_stars(struct search *search, const struct attempt *attempt, size_t at, const char *stars)
 {
     const struct point_part *part = &attempt->point.parts[at];
@@ -201,10 +222,8 @@ static bool match_point(struct search *search, const struct attempt *attempt)
     if (attempt->point.count > MAX_POINT_PARTS)
         return false;
     g_autoptr(GPtrArray) candidates = index_aliases(matcher->index, &attempt->point);
-    size_t cost = 1 + candidates->len / 64;
-    if (matcher->steps_left < cost)
-        return give_up(search, "probe points tried in one script", MAX_ALIAS_STEPS);
-    matcher->steps_left -= cost;
+    if (!spend_steps(search, 1 + candidates->len / ALIASES_PER_STEP))
+        return false;
     for (size_t i = 0; i < attempt->point.count; i++) {
         const char *stars = strstr(attempt->point.parts[i].name, "**");
         if (stars)

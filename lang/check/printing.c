@@ -113,6 +113,8 @@ struct term *check_print(struct checker *checker, const struct node *node)
     if (first && (node->count == 0 || node->children[0]->kind != NODE_STRING))
         return wrong(checker, node->count ? node->children[0]->location : node->location,
                      "the %s of '%s' must be a string literal", variant == 'f' ? "format" : "delimiter", node->text);
+    if (first)
+        count_text(checker, strlen(node->children[0]->text) * (variant == 'd' ? call->count : 1), node->location);
     if (variant == 'f') {
         g_autoptr(GError) error = NULL;
         g_autoptr(GString) letters = g_string_new(NULL);

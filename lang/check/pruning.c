@@ -6,6 +6,7 @@
 
 enum {
     DEEPEST_SEARCH = 400, /* beyond this, an expression is taken to have effects */
+    NODES_PER_TERM = 8,   /* looking at this many is as much work as making one */
 };
 
 struct search {
@@ -19,12 +20,6 @@ static bool has_effects(struct search search, const struct node *node);
 static bool is_local(struct checker *checker, const struct node *place)
 {
     return place->kind == NODE_NAME && !index_global(checker->index, place->text, place->file);
-}
-
-static bool changes_place(const struct node *node)
-{
-    return node->kind == NODE_ASSIGN || node->kind == NODE_PRE_STEP || node->kind == NODE_POST_STEP ||
-           node->kind == NODE_DELETE;
 }
 
 /* Raising an error is no effect: a value that nobody needs need not fail. */
@@ -89,6 +84,16 @@ static bool is_statement(const struct node *node)
     return node->kind >= NODE_BLOCK && node->kind <= NODE_CONTINUE && node->kind != NODE_SORT;
 }
 
+/* Without the statements inside it. */
+static unsigned own_size(const struct node *statement)
+{
+    unsigned size = statement->size;
+    for (unsigned i = 0; i < statement->count; i++)
+        if (statement->children[i] && is_statement(statement->children[i]))
+            size -= statement->children[i]->size + 1;
+    return size;
+}
+
 /* Whether it is needed even if no statement inside it is. */
 static bool matters_itself(struct pruning *pruning, const struct node *statement)
 {
@@ -109,7 +114,7 @@ static bool mark_needed(struct pruning *pruning, const struct node *statement)
 {
     if (!statement || !is_statement(statement) || is_hopeless(pruning->checker))
         return false;
-    count_work(pruning->checker, 1, statement->location);
+    count_work(pruning->checker, 1 + own_size(statement) / NODES_PER_TERM, statement->location);
     bool is_needed = false;
     for (unsigned i = statement->count; i-- > 0;)
         is_needed |= mark_needed(pruning, statement->children[i]);
@@ -136,6 +141,7 @@ GHashTable *find_needed_statements(struct checker *checker, const struct node *b
 {
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
     struct pruning pruning = {checker, names, g_hash_table_new(NULL, NULL)};
+    count_work(checker, body->size / NODES_PER_TERM, body->location);
     add_names(&pruning, body);
     guint known = 0;
     do {

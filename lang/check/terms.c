@@ -2,6 +2,10 @@
 #include "lang/check/checker.h"
 #include "lang/limits.h"
 
+enum {
+    BYTES_PER_TERM = 32, /* of a literal, which later passes read or copy for each handler */
+};
+
 static bool is_in_library(struct location where)
 {
     return where.source && where.source->is_library;
@@ -14,14 +18,11 @@ struct location cause_at(const struct checker *checker, struct location where)
 
 static void check_error_list(struct checker *checker, struct location where, const char *format, va_list arguments)
 {
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
     struct location cause = checker->scope ? checker->scope->cause : where;
-    if (is_in_library(where) && !is_in_library(cause)) {
-        report_error(checker->diagnostics, cause, "%s", message);
+    bool is_moved = is_in_library(where) && !is_in_library(cause);
+    report_error_list(checker->diagnostics, is_moved ? cause : where, format, arguments);
+    if (is_moved)
         report_note(checker->diagnostics, where, "it comes from this part of the library");
-    } else {
-        report_error(checker->diagnostics, where, "%s", message);
-    }
 }
 
 void check_error(struct checker *checker, struct location where, const char *format, ...)
@@ -61,6 +62,11 @@ void count_work(struct checker *checker, size_t amount, struct location where)
     checker->terms += amount;
 }
 
+void count_text(struct checker *checker, size_t length, struct location where)
+{
+    count_work(checker, length / BYTES_PER_TERM, where);
+}
+
 struct term *term_create(struct checker *checker, enum term_kind kind, enum type type, struct location where)
 {
     count_work(checker, 1, where);
@@ -98,6 +104,7 @@ struct term *term_text(struct checker *checker, const char *text, struct locatio
 {
     struct term *term = term_create(checker, TERM_TEXT, TYPE_STRING, where);
     term->text = text;
+    count_text(checker, strlen(text), where);
     return term;
 }
 

@@ -32,6 +32,49 @@ void warn_of_locals(struct checker *checker, const struct scope *scope)
             warn_of_variable(checker, local, scope->names);
 }
 
+static void warn_of_call(struct checker *checker, const struct node *call)
+{
+    if (is_built_in(call->text))
+        return;
+    g_autoptr(GPtrArray) definitions = index_functions(checker->index, call->text, call->file);
+    if (!definitions) {
+        report_warning(checker->diagnostics, call->location, ERROR_UNKNOWN_FUNCTION, call->text);
+        suggest_function(checker, call->text);
+        return;
+    }
+    count_work(checker, definitions->len - 1, call->location);
+    index_choose_overloads(definitions, call->count);
+    if (definitions->len == 0)
+        report_warning(checker->diagnostics, call->location, ERROR_ARGUMENT_COUNT, call->text, call->count,
+                       call->count == 1 ? "" : "s");
+}
+
+/* The name that the node uses as an array, or NULL. Reading `p[0]` is no such use, since `p` may be a pointer. */
+static const struct node *array_of(const struct node *node)
+{
+    const struct node *place = node->kind == NODE_FOREACH ? node->children[FOREACH_ARRAY]
+                               : node->kind == NODE_IN    ? node->children[0]
+                               : changes_place(node) && node->children[0]->kind == NODE_INDEX ? node->children[0]
+                                                                                              : NULL;
+    if (place && place->kind == NODE_INDEX)
+        place = place->children[0];
+    return place && place->kind == NODE_NAME ? place : NULL;
+}
+
+/* In a function that nothing calls, types cannot be known but names can. What is wrong there cannot harm the run. */
+static void warn_of_names(struct checker *checker, const struct node *node)
+{
+    if (!node || is_hopeless(checker))
+        return;
+    if (node->kind == NODE_CALL)
+        warn_of_call(checker, node);
+    const struct node *array = array_of(node);
+    if (array && !index_global(checker->index, array->text, array->file))
+        report_warning(checker->diagnostics, array->location, ERROR_NOT_GLOBAL, array->text, "an array");
+    for (unsigned i = 0; i < node->count; i++)
+        warn_of_names(checker, node->children[i]);
+}
+
 void warn_of_definitions(struct checker *checker)
 {
     const struct file *script = checker->index->script;
@@ -40,8 +83,11 @@ void warn_of_definitions(struct checker *checker)
     bool are_all_called = true;
     FOR_EACH (const struct function_definition *, function, script->functions) {
         are_all_called &= function->callee != NULL;
-        if (!function->callee && wants_warnings(checker, function->name, script))
+        if (!function->callee && wants_warnings(checker, function->name, script)) {
             report_warning(checker->diagnostics, function->location, "'%s' is never called", function->name);
+            if (!checker->diagnostics->is_muted)
+                warn_of_names(checker, function->body);
+        }
     }
     FOR_EACH (const struct global_declaration *, declaration, script->globals) {
         const struct variable *variable = declaration->variable;

@@ -148,7 +148,7 @@ static struct term *check_global(struct checker *checker, struct global_declarat
 
 static struct term *refuse_local(struct checker *checker, const struct node *name, const char *what)
 {
-    check_error(checker, name->location, "'%s' is not declared global, and %s must be", name->text, what);
+    check_error(checker, name->location, ERROR_NOT_GLOBAL, name->text, what);
     struct guess guess = {.written = name->text};
     if (!checker->diagnostics->is_muted)
         guess_offer_all(&guess, checker->index->parsed[NAME_GLOBAL]);

@@ -21,8 +21,10 @@ struct node *node_append(struct arena *arena, struct node *parent, struct node *
 {
     parent->children = room_for_one_more(arena, parent->children, parent->count);
     parent->children[parent->count++] = child;
-    if (child)
+    if (child) {
         parent->depth = MAX(parent->depth, child->depth + 1);
+        parent->size += child->size + 1;
+    }
     return parent;
 }
 

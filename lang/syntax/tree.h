@@ -61,7 +61,7 @@ enum point_need {
 
 struct node {
     enum node_kind kind;
-    unsigned depth; /* of the tree below it */
+    unsigned depth, size; /* of the tree below it */
     unsigned count;
     struct node **children;
     const char *text;
@@ -121,6 +121,13 @@ struct file {
     GPtrArray *macros;   /* of struct macro */
     GPtrArray *embedded; /* of NODE_EMBEDDED */
 };
+
+/* Whether the node writes to its first child. */
+static inline bool changes_place(const struct node *node)
+{
+    return node->kind == NODE_ASSIGN || node->kind == NODE_PRE_STEP || node->kind == NODE_POST_STEP ||
+           node->kind == NODE_DELETE;
+}
 
 struct file *file_create(struct arena *arena, const struct source *source, enum file_origin origin);
 struct node *node_create(struct arena *arena, enum node_kind kind, struct location location, struct file *file);
