@@ -44,6 +44,7 @@ edited 'CREATE TABLE notes (text); CREATE INDEX quick ON names (function); VACUU
 run --replay bad.db
 is 'tables and indexes can be added' "$status" 0
 rm bad.db && mkfifo bad.db; refused 'a FIFO' 'not a regular file'
+rm bad.db
 
 run --replay "$fixture" -e 'global sizes, names probe end { println(@max(sizes), " ", names["known_calls"]) }'
 is 'an edited script sees the globals, and moments that the first never read' "$out" '37 37'
@@ -64,8 +65,33 @@ live=$out
 run --replay values.db
 is 'every kind of global comes back' "$status $out" "0 $live"
 
+# replays NAME OUTPUT SCRIPT [OPTION...]
+replays() {
+    run -I library --record same.db -e "$3" "${@:4}"
+    live=$out
+    run -I library --replay same.db
+    is "$1" "$status $live $out" "0 $2 $2"
+}
+mkdir library
+echo 'private x = "a" function text() { return x .= "1" }' >library/a.stp
+echo 'private x function number() { return ++x }' >library/b.stp
+replays "a library's global has the type that only other probes give it" held \
+    'probe oneshot { speculate(1, "held") } probe end { commit(1) }'
+replays 'also as an aggregate' 1 'probe oneshot { @this1 <<< 3 } probe end { foreach (k in __this1) print(1) }'
+replays 'private globals of one name stay apart' a112 \
+    'probe oneshot { text(); number() } probe end { print(text(), number()) }'
+replays 'though end uses only one of them' 2 'probe oneshot { text(); number() } probe end { print(number()) }'
+replays "and the script's from the library's" a1 'global __speculations
+    probe oneshot { __speculations = "a"; speculation() } probe end { print(__speculations, speculation() - 1) }'
+unchecked "INSERT INTO globals SELECT 100 + id, '@entry', 'long', 'll', 'none', 0, 0, 0, 0, 0, 0, '[0,0,0]' FROM globals"
+run --replay bad.db
+is "the first release recorded @entry's arrays" "$status $out" "0 $(<"$TESTS/export/version-1.out")"
+
 ((EUID == 0)) || done_testing
 workload known_calls -g
+replays 'a script that uses @entry twice' 40 'global n probe end { print(n) }
+    probe syscall.getppid.return { n += @entry(pid()) == pid() && @entry(execname()) != "" }' \
+    --target-only -c ./known_calls
 formats=(folded pb.gz json svg html)
 run --target-only -c ./known_calls --record before.db --label team=blue "${formats[@]/#/--export=live.}" \
     "$TESTS/export/calls.stp" word

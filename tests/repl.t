@@ -24,6 +24,8 @@ def piped(name, text, expected, *arguments):
 def test_pipe():
     piped("variables last", "x = 6\nprintln(x * 7)\nx * 7", "42\n42\n")
     piped("types last", 's = ""\nprintln("<", s, ">")\ns .= "a=b"\ns\ns == "a=b"\n', "<>\na=b\n1\n")
+    piped("the library's globals keep their types", 'discard(1)\nspeculate(1, "held\\n")\ncommit(1)\n'
+          "@this1 = 5\nstrlen(@this1)\n", "held\n...type mismatch...")
     piped("an error loses nothing", 'x = 6\nx +* 1\nx = "s"\ny = nonsense()\nx / 0\nx\nlist\n',
           "...error...error...unknown function...division by 0...\n6\n  1  global x\n")
     piped("definitions span lines, and are replaced",

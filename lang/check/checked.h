@@ -45,6 +45,7 @@ struct variable {
 /* Each location is that of the first such use, and has no source until there is one. */
 struct global {
     const struct global_declaration *declaration;
+    const char *unique_name;
     struct location shape_use, value_use, aggregate_use, histogram_use;
     unsigned key_count;
     struct inferred key_types[MAX_KEYS];

@@ -23,8 +23,8 @@ static void apply_replayed(struct checker *checker, const struct ir_global *reco
 void apply_replayed_globals(struct checker *checker)
 {
     FOR_EACH (const struct ir_global *, recorded, checker->options->replayed_globals) {
-        struct global_declaration *declaration = index_global(checker->index, recorded->name, checker->index->script);
-        if (declaration && declaration->file->origin != FILE_LIBRARY)
+        struct global_declaration *declaration = index_unique_global(checker->index, recorded->name);
+        if (declaration)
             apply_replayed(checker, recorded, declaration);
     }
 }

@@ -296,6 +296,26 @@ struct global_declaration *index_global(struct index *index, const char *name, c
     return nearest;
 }
 
+const char *index_unique_name(struct index *index, const struct global_declaration *global)
+{
+    const struct global_declaration *meant = index_global(index, global->name, index->script);
+    unsigned rank = meant ? 2 : 1;
+    const struct chain *link = g_hash_table_lookup(index->parsed[NAME_GLOBAL], global->name);
+    for (; link->item != global; link = link->next)
+        rank += link->item != meant;
+    return global == meant || rank == 1 ? global->name : arena_printf(index->syntax.arena, "%s#%u", global->name, rank);
+}
+
+struct global_declaration *index_unique_global(struct index *index, const char *unique_name)
+{
+    g_autofree char *name = g_strndup(unique_name, strcspn(unique_name, "#"));
+    index_global(index, name, index->script);
+    for (const struct chain *link = g_hash_table_lookup(index->parsed[NAME_GLOBAL], name); link; link = link->next)
+        if (strcmp(index_unique_name(index, link->item), unique_name) == 0)
+            return link->item;
+    return NULL;
+}
+
 GPtrArray *index_aliases(struct index *index, const struct probe_point *point)
 {
     const char *first = point->parts[0].name;

@@ -28,7 +28,7 @@ struct index {
     GHashTable *parsed[NAME_KINDS];   /* a name, or an alias's dotted name, to its definitions */
     GPtrArray *aliases;               /* of struct alias */
     GPtrArray *used_files;            /* whose probes are part of the script */
-    bool has_arguments; /* argc and argv have been declared */
+    bool has_arguments;               /* argc and argv have been declared */
 };
 
 /* Reads the -I directories; the script is parsed later, by index_parse_script. */
@@ -45,6 +45,12 @@ GPtrArray *index_functions(struct index *index, const char *name, const struct f
 /* Keeps those with this many parameters that hide the others, in the order in which they are tried. */
 void index_choose_overloads(GPtrArray *definitions, unsigned parameter_count);
 struct global_declaration *index_global(struct index *index, const char *name, const struct file *from);
+/*
+ * A name that tells the global from others of its name, whichever of them are used: its own if the script means it by
+ * that, or else one such as "count#2". Recordings and the prompt keep globals by it.
+ */
+const char *index_unique_name(struct index *index, const struct global_declaration *global);
+struct global_declaration *index_unique_global(struct index *index, const char *unique_name);
 /* The aliases that may be what the point, or its first parts, mean; a new list. */
 GPtrArray *index_aliases(struct index *index, const struct probe_point *point);
 

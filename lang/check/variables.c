@@ -39,7 +39,9 @@ struct variable *global_variable(struct checker *checker, struct global_declarat
     struct variable *variable = declaration->variable = ARENA_NEW(checker->arena, struct variable, 1);
     struct global *global = ARENA_NEW(checker->arena, struct global, 1);
     *variable = (struct variable){.name = declaration->name, .file = declaration->file, .global = global};
-    *global = (struct global){.declaration = declaration, .writers = arena_list(checker->arena)};
+    *global = (struct global){.declaration = declaration,
+                              .unique_name = index_unique_name(checker->index, declaration),
+                              .writers = arena_list(checker->arena)};
     const struct node *initial = declaration->initial;
     if (initial) {
         bool is_text = initial->kind == NODE_STRING;

@@ -209,6 +209,12 @@ struct ir_global {
     uint32_t renewal_bit;
 };
 
+/* Whether a recording or the prompt keeps it. The others belong to one hit, or to the calls that @entry follows. */
+static inline bool ir_outlasts_run(const struct ir_global *global)
+{
+    return global->class != CLASS_HIT && global->name[0] != '@';
+}
+
 /*
  * A timer always leaves this global with this value, or empty. So the kernel goes on with a new generation that starts
  * so, and the timer has the old one to itself.

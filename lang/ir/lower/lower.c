@@ -5,7 +5,7 @@ static void lower_global(struct ir_program *program, struct variable *variable)
 {
     struct global *global = variable->global;
     const struct global_declaration *declaration = global->declaration;
-    struct ir_global *lowered = global->lowered = ir_add_global(program, variable->name, declaration->location);
+    struct ir_global *lowered = global->lowered = ir_add_global(program, global->unique_name, declaration->location);
     lowered->type = global->aggregate_use.source ? TYPE_AGGREGATE : inferred_type(&variable->type);
     lowered->key_count = global->key_count;
     for (unsigned i = 0; i < global->key_count; i++)

@@ -170,7 +170,7 @@ static struct string *adopt_string(struct store *store, struct stacks *from, str
 void store_load(struct store *store, const struct ir_global *global, struct vm *vm, struct stacks *stacks)
 {
     const struct stored_global *stored = store_find(store, global->name);
-    if (!stored || global->class == CLASS_HIT)
+    if (!stored || !ir_outlasts_run(global))
         return;
     vm_clear(vm, global);
     for (guint i = 0; i < stored->cells->len; i += global->key_count + 1) {
@@ -216,7 +216,7 @@ static void save_element(void *context, const union value *keys, union value val
 
 void store_save(struct store *store, const struct ir_global *global, struct vm *vm, struct stacks *stacks)
 {
-    if (global->class == CLASS_HIT)
+    if (!ir_outlasts_run(global))
         return;
     struct stored_global *stored = g_new(struct stored_global, 1);
     stored->shape = (struct ir_global){
@@ -231,7 +231,11 @@ void store_save(struct store *store, const struct ir_global *global, struct vm *
     if (!stored->cells->len)
         stored->shape.histogram = (struct histogram){0};
     store_forget(store, global->name);
-    g_ptr_array_add(store->globals, stored);
+    /* The types of such an array may be only defaults, which must not bind later input. */
+    if (!stored->cells->len && global->location.source->is_library)
+        stored_global_destroy(stored);
+    else
+        g_ptr_array_add(store->globals, stored);
 }
 
 bool program_writes(const struct ir_program *program, const struct ir_global *global)

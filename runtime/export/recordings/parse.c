@@ -220,7 +220,7 @@ static bool read_global(void *context, const struct cell *row)
     if (type < 0 || row[3].length > MAX_KEYS || strspn(row[3].bytes, "ls") != row[3].length ||
         !parse_histogram(&row[4], &global->histogram) || (global->histogram.kind && type != TYPE_AGGREGATE) ||
         !parse_list(parser, row[11]) || parser->numbers->len != global->key_count + 1 ||
-        !g_hash_table_add(parser->global_names, (void *)global->name))
+        (ir_outlasts_run(global) && !g_hash_table_add(parser->global_names, (void *)global->name)))
         return false;
 
     for (unsigned i = 0; i < global->key_count; i++)

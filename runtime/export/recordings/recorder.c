@@ -211,7 +211,7 @@ static void add_element(void *context, const union value *keys, union value valu
 void recorder_add_global(struct recorder *recorder, struct vm *vm, const struct ir_global *global,
                          const struct columns *columns)
 {
-    if (global->class == CLASS_HIT || global->type < TYPE_LONG)
+    if (!ir_outlasts_run(global) || global->type < TYPE_LONG)
         return;
     char key_types[MAX_KEYS + 1] = "";
     for (unsigned i = 0; i < global->key_count; i++)
