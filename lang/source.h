@@ -1,9 +1,10 @@
 /* Script text, and places in it. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf" /* a text may start with it */
 
@@ -27,3 +28,6 @@ static inline struct location source_whole(const struct source *source)
 {
     return (struct location){.source = source, .length = (uint32_t)source->length, .line = 1, .column = 1};
 }
+
+/* Fills `text`, decoding UTF-16. It stops soon after the limit on a script's size, which the scanner then reports. */
+bool source_read(FILE *stream, const char *name, GString *text, GError **error);

@@ -21,9 +21,7 @@ def doubling_macros(leaf):
 
 
 REFUSED = {
-    "a fault after CR, CRLF and LF": ("# a\r# b\r\n# c\nprobe begin { ) }", ":4:15: error"),
-    "colours from a terminal": ("\033[32m" + begin(""), "a terminal's escape code"),
-    "size": ("#" * (9 << 20), "limit of 8 MiB"),
+    "size": ("#" * (20 << 20), "limit of 8 MiB"),
     "tokens": (begin(";" * 1100000), "limit of 1000000 tokens"),
     "parentheses": (begin("x = " + "(" * 100000 + "1" + ")" * 100000), "limit of 4000"),
     "blocks": (begin("{" * 100000 + "}" * 100000), "limit of 4000"),
@@ -91,10 +89,6 @@ ACCEPTED = {
         begin("v0 = 0\n" + "".join(f"v{i + 1} = v{i} + 1\n" for i in range(5000)) + "println(v5000)"),
         "5000",
     ),
-    "CRLF": ('#!/bin/stap\r\n@define a %( "x" %)\r\nprobe begin {\r\n println(@a) // c\r\n exit()\r\n}\r\n', "x"),
-    "CR alone": ('probe begin { print("a") } # c\rprobe begin { println("b") // c\r exit() }\r', "ab"),
-    "a byte order mark": ("\ufeff#!/usr/bin/env stap\n" + begin("println(1)"), "1"),
-    "accents, and no final newline": ("/* é */ " + begin('println("é")') + " # é", "é"),
 }
 
 

@@ -18,8 +18,14 @@ refuses() {
 }
 
 # Syntax.
-refuses 'probe begin { println(“hi”) }' ':1:23: error: “ is a typographic quote'
-refuses 'probe begin { x = 1 – 2 }' ':1:21: error: – is a typographic dash'
+refuses 'probe begin { printf(“hi\n”) }' ":1:22: error: '“' is a typographic quote"
+is 'and what it quotes draws no more errors' "$(grep -c error: <<<"$err")" 1
+refuses 'probe begin { println("hi”) }' ":1:23: error: this string is not closed: '”' is a typographic quote"
+refuses 'probe begin { x = 1 – 2 }' ":1:21: error: '–' is a typographic dash"
+refuses $'probe begin { print\xe2\x80\x8bln(1) }' ':1:20: error: the invisible character U\+200B'
+printf 'probe begin { println(\x93hi\x94) }' >"$WORK/windows.stp"
+run "$WORK/windows.stp"
+like "Windows-1252's quotes are named" "$err" ':1:23: error: the byte 0x93 is a typographic quote'
 refuses "probe begin { println('hi') }" ':1:23: error: strings are written in double quotes'
 refuses 'probe begin { x = "é" + ; }' ":1:25: error: expected an expression, but found ';'"
 refuses 'probe begin { x = 1.5 }' '1.5 is not an integer'
@@ -33,9 +39,9 @@ refuses 'function f:int() { } probe begin { }' "the types are 'long' and 'string
 refuses '' 'the script has no probe'
 refuses $'probe begin { \e[2J }' "terminal's escape code"
 unlike 'a script cannot drive the terminal through a message' "$err" $'\e'
-printf '\xff\xfep\0r\0' >"$WORK/wide.stp"
+printf '\xff\xfep\0\0\xd8r\0' >"$WORK/wide.stp"
 run "$WORK/wide.stp"
-like 'UTF-16 is named' "$err" 'wide.stp:1:1: error: the script is saved as UTF-16'
+like 'broken UTF-16 is named' "$status $err" '^1 .*wide.stp as UTF-16'
 printf '\xef\xbb\xbfprobe begin { f() }\r\n' >"$WORK/marked.stp"
 run "$WORK/marked.stp"
 like 'a byte order mark takes no column' "$err" $':1:15: error.*\\| probe begin \\{ f\\(\\) \\}\n +\\| {15}\\^\n?'

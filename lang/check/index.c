@@ -1,10 +1,7 @@
 #include "lang/check/index.h"
 
-#include "lang/limits.h"
-
 #include <fnmatch.h>
 #include <glob.h>
-#include <sys/stat.h>
 
 /* The tables hold these. */
 struct chain {
@@ -127,22 +124,30 @@ static void generate_arguments(struct index *index)
     index_generate(index, "<arguments>", text->str, FILE_INCLUDED);
 }
 
+static bool read_regular_file(const char *path, GString *text, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return fail(error, "%s is not a regular file", path);
+    FILE *stream = fopen(path, "re");
+    if (!stream)
+        return fail_errno(error, "cannot open %s", path);
+    bool is_read = source_read(stream, path, text, error);
+    fclose(stream);
+    return is_read;
+}
+
 static struct file *read_included(struct index *index, const char *path)
 {
     struct arena *arena = index->syntax.arena;
-    struct stat status;
+    g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    char *text = NULL;
-    size_t length = 0;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > MAX_SCRIPT_BYTES ||
-        !g_file_get_contents(path, &text, &length, &error)) {
-        report_warning(index->syntax.diagnostics, (struct location){0}, "skipping %s: %s", path,
-                       error ? error->message : "it is not a file of a script's size");
+    if (!read_regular_file(path, text, &error)) {
+        report_warning(index->syntax.diagnostics, (struct location){0}, "skipping a -I file: %s", error->message);
         return NULL;
     }
-    struct source *source = ARENA_NEW(arena, struct source, 1);
-    *source = (struct source){arena_strdup(arena, path), arena_own(arena, text, g_free), .length = length};
-    return file_create(arena, source, FILE_INCLUDED);
+    struct source source = {arena_strdup(arena, path), arena_copy(arena, text->str, text->len + 1),
+                            .length = text->len};
+    return file_create(arena, arena_copy(arena, &source, sizeof source), FILE_INCLUDED);
 }
 
 static void read_directory(struct index *index, const char *directory)

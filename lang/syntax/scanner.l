@@ -41,6 +41,26 @@ static int refuse(struct scanning *scanning, const char *format, const char *spe
     return with_text(scanning, TOKEN_INVALID, arena_printf(scanning->arena, format, spelling));
 }
 
+/* Of the character at `text`, which may not show. */
+static const char *character_name(struct scanning *scanning, const char *text)
+{
+    gunichar character = g_utf8_get_char_validated(text, -1);
+    if (!g_unichar_validate(character))
+        return arena_printf(scanning->arena, "the byte 0x%02X", (guint8)*text);
+    if (!g_unichar_isprint(character) || g_unichar_iszerowidth(character))
+        return arena_printf(scanning->arena, "the invisible character U+%04X", character);
+    return arena_printf(scanning->arena, "'%.*s'", (int)(g_utf8_next_char(text) - text), text);
+}
+
+static int refuse_open_string(struct scanning *scanning, const char *text)
+{
+    const char *curly = strstr(text, "”") ?: strstr(text, "“");
+    if (!curly)
+        return with_text(scanning, TOKEN_INVALID, "this string is not closed on its line");
+    return refuse(scanning, "this string is not closed: %s is a typographic quote; write a plain \" instead",
+                  character_name(scanning, curly));
+}
+
 /* Reads up to `most` digits. */
 static char escaped_number(const char **text, int base, int most)
 {
@@ -82,18 +102,23 @@ WORD            [A-Za-z0-9_$]
 OPEN_STRING     \"([^"\\\r\n]|\\.|\\\r?\n)*
 OPEN_COMMENT    "/*"([^*]|\*+[^*/])*
 OPEN_C          "%{"([^%]|%+[^%}])*
-TYPOGRAPHIC     \xe2\x80[\x98-\x9f]|\xc2[\xab\xbb\xb4]
+
+    /* What word processors and web pages put in; the single bytes are from Windows-1252. */
+WIDE_SPACE      \xc2\xa0|\xe2\x80[\x80-\x8a\xaf]|\xe2\x81\x9f|\xe3\x80\x80|\xa0
+CURLY_QUOTE     \xe2\x80[\x98-\x9f\xb2\xb3]|\xc2[\xab\xbb\xb4]|\xef\xbc\x82|[\x91-\x94]
+LONG_DASH       \xe2\x80[\x90-\x95]|\xe2\x88\x92|[\x96\x97]
+MULTIBYTE       [\xc2-\xf4][\x80-\xbf]{1,3}
 
 %%
 
-[ \t\r\n\f\v]+|\xc2\xa0|\xef\xbb\xbf |
+[ \t\r\n\f\v]+|{WIDE_SPACE}|\xef\xbb\xbf |
 ("#"|"//")[^\r\n]*      |
 {OPEN_COMMENT}\*+"/"    ;
 {OPEN_COMMENT}\**       return with_text(yyextra, TOKEN_UNFINISHED, "this comment is never closed");
 {OPEN_C}%+"}"           return TOKEN_EMBEDDED;
 {OPEN_C}%*              return with_text(yyextra, TOKEN_UNFINISHED, "this '%{' is never closed");
 {OPEN_STRING}\"         return with_text(yyextra, TOKEN_STRING, string_value(yyextra->arena, yytext, yyleng));
-{OPEN_STRING}           return with_text(yyextra, TOKEN_INVALID, "this string is not closed on its line");
+{OPEN_STRING}           return refuse_open_string(yyextra, yytext);
 
 break                   return TOKEN_BREAK;
 catch                   return TOKEN_CATCH;
@@ -136,11 +161,17 @@ while                   return TOKEN_WHILE;
 "->"                    return TOKEN_ARROW;
 [-+*/%&|^~!?:=.,;(){}\[\]] return yytext[0];
 
-{TYPOGRAPHIC}           return refuse(yyextra, "%s is a typographic quote; write a plain \" instead", yytext);
-\xe2\x80[\x90-\x95]|\xe2\x88\x92 return refuse(yyextra, "%s is a typographic dash; write a plain - instead", yytext);
+{CURLY_QUOTE}([^"\r\n\x80-\xff]*{CURLY_QUOTE})? {
+    return refuse(yyextra, "%s is a typographic quote; write a plain \" instead", character_name(yyextra, yytext));
+}
+{LONG_DASH} {
+    return refuse(yyextra, "%s is a typographic dash; write a plain - instead", character_name(yyextra, yytext));
+}
 '[^'\n]{0,40}'|'        return with_text(yyextra, TOKEN_INVALID, "strings are written in double quotes");
 \x1b                    return with_text(yyextra, TOKEN_INVALID, "this is a terminal's escape code; remove it");
-[\xc2-\xf4][\x80-\xbf]{1,3}|. return refuse(yyextra, "'%s' can stand only in a string or a comment", yytext);
+{MULTIBYTE}|. {
+    return refuse(yyextra, "%s can stand only in a string or a comment", character_name(yyextra, yytext));
+}
 
 %%
 
@@ -149,12 +180,10 @@ static const char *unreadable(const struct source *source, struct scanning *scan
 {
     if (source->length > MAX_SCRIPT_BYTES)
         return arena_printf(scanning->arena, "the script is larger than the limit of %d MiB", MAX_SCRIPT_BYTES >> 20);
-    if (source->length >= 2 && (memcmp(source->text, "\xff\xfe", 2) == 0 || memcmp(source->text, "\xfe\xff", 2) == 0))
-        return "the script is saved as UTF-16; save it as UTF-8";
     const char *nul = memchr(source->text, 0, source->length);
     if (nul)
         advance(scanning, source->text, nul - source->text);
-    return nul ? "the script holds a NUL byte, so it is not text" : NULL;
+    return nul ? "the script holds a NUL byte; save it as plain text, in UTF-8" : NULL;
 }
 
 static void scan_all(struct scanning *scanning, struct location piece, GArray *tokens)

@@ -6,10 +6,6 @@
 #include <errno.h>
 #include <string.h>
 
-enum {
-    MOST_MEGABYTES = 16,
-};
-
 char *recipe_name(const struct source *recipe)
 {
     const char *name = strrchr(recipe->name, '/') + 1;
@@ -51,17 +47,6 @@ bool recipe_print(const char *name, GError **error)
     return true;
 }
 
-static bool read_stream(FILE *stream, const char *name, GString *text, GError **error)
-{
-    char chunk[1 << 14];
-    for (size_t size; (size = fread(chunk, 1, sizeof chunk, stream));) {
-        g_string_append_len(text, chunk, (gssize)size);
-        if (text->len > (size_t)MOST_MEGABYTES << 20)
-            return fail(error, "%s: a script can be at most %d MB", name, MOST_MEGABYTES);
-    }
-    return !ferror(stream) || fail_errno(error, "cannot read %s", name);
-}
-
 static bool read_text(const char *name, GString *text, GError **error)
 {
     /* The recipe wins, so that a stray file named `cpu` is never run as root. */
@@ -71,14 +56,14 @@ static bool read_text(const char *name, GString *text, GError **error)
         return true;
     }
     if (g_str_equal(name, "-"))
-        return read_stream(stdin, "standard input", text, error);
+        return source_read(stdin, "standard input", text, error);
 
     FILE *file = fopen(name, "re");
     if (!file && errno == ENOENT && !strpbrk(name, "./"))
         return fail(error, "there is no file or recipe '%s'; --recipes lists the recipes, and -e runs text", name);
     if (!file)
         return fail_errno(error, "cannot open %s", name);
-    bool is_read = read_stream(file, name, text, error);
+    bool is_read = source_read(file, name, text, error);
     fclose(file);
     return is_read;
 }
