@@ -47,6 +47,7 @@ struct vm {
     volatile sig_atomic_t must_stop;
     struct failure failure;
     struct string *caught;
+    struct arena *arena;  /* for the routines' steps */
     GHashTable *routines; /* by their ir_function */
     GHashTable *literals; /* of struct string, by the address of their text in the IR */
     GArray *registers, *calls;

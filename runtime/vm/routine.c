@@ -94,7 +94,7 @@ static void translate_instruction(struct translation *translation, const struct 
 {
     struct routine *routine = translation->routine;
     unsigned count = instruction->operand_count;
-    int *operands = ARENA_NEW(routine->arena, int, MAX(count, 2));
+    int *operands = ARENA_NEW(translation->vm->arena, int, MAX(count, 2));
     struct step step = {.code = choose_code(translation->function, instruction),
                         .result = instruction->result,
                         .source = instruction,
@@ -144,10 +144,10 @@ static const struct step *find_store(const struct step *concatenation)
 }
 
 /* `ends` gives, for each block, how many steps there are from its start to the routine's end. */
-static void link_steps(struct routine *routine, const GArray *reversed, const guint *ends)
+static const struct step *link_steps(struct arena *arena, const GArray *reversed, const guint *ends)
 {
     guint count = reversed->len;
-    struct step *steps = ARENA_NEW(routine->arena, struct step, count);
+    struct step *steps = ARENA_NEW(arena, struct step, count);
     for (guint i = 0; i < count; i++)
         steps[i] = g_array_index(reversed, struct step, count - 1 - i);
     for (struct step *step = steps; step < steps + count; step++) {
@@ -158,7 +158,7 @@ static void link_steps(struct routine *routine, const GArray *reversed, const gu
         if (step->code == STEP_OTHER && is_concatenation(source))
             step->store = find_store(step);
     }
-    routine->steps = steps;
+    return steps;
 }
 
 static void place_registers(struct routine *routine)
@@ -175,7 +175,6 @@ static struct routine *translate(struct vm *vm, const struct ir_function *functi
 {
     struct routine *routine = g_new(struct routine, 1);
     *routine = (struct routine){.function = function,
-                                .arena = arena_create(),
                                 .frame = g_array_new(FALSE, FALSE, sizeof(union value)),
                                 .strings = g_array_new(FALSE, FALSE, sizeof(int)),
                                 .iterators = g_array_new(FALSE, FALSE, sizeof(int))};
@@ -196,7 +195,7 @@ static struct routine *translate(struct vm *vm, const struct ir_function *functi
         ends[index] = steps->len;
     }
     liveness_destroy(translation.liveness);
-    link_steps(routine, steps, ends);
+    routine->steps = link_steps(vm->arena, steps, ends);
     return routine;
 }
 
@@ -215,6 +214,5 @@ void routine_destroy(struct routine *routine)
     g_array_unref(routine->frame);
     g_array_unref(routine->strings);
     g_array_unref(routine->iterators);
-    arena_destroy(routine->arena);
     g_free(routine);
 }

@@ -48,7 +48,6 @@ struct step {
 
 struct routine {
     const struct ir_function *function;
-    struct arena *arena;
     const struct step *steps;
     GArray *frame;     /* of union value: its first contents */
     GArray *strings;   /* of int: the registers that own a string */

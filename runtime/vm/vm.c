@@ -14,6 +14,7 @@ struct vm *vm_create(const struct ir_program *program, const struct vm_options *
         .program = program,
         .options = *options,
         .caught = string_retain(empty_string),
+        .arena = arena_create(),
         .routines = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)routine_destroy),
         .literals = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)string_release),
         .registers = g_array_new(FALSE, FALSE, sizeof(union value)),
@@ -42,6 +43,7 @@ void vm_destroy(struct vm *vm)
     string_release(vm->last_stacks);
     string_release(vm->last_stacks_text);
     g_hash_table_unref(vm->routines);
+    arena_destroy(vm->arena);
     g_hash_table_unref(vm->literals);
     g_hash_table_unref(vm->warnings);
     g_array_unref(vm->registers);
