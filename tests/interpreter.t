@@ -133,5 +133,6 @@ run -e "$spin"' probe begin {
     qs_done("q"); ran = qsq_service_time("q", 1)
     println(ran >= 1000, qsq_wait_time("q", 1) >= 3 * ran, qsq_throughput("q", 1 << 40) > 0)
     qsq_print("q"); exit() }'
-like "queue statistics" "$out" $'^100 100 200 0\n111\nq: [0-9.]+ ops/s, 2.000 qlen, [0-9]+ await, [0-9]+ svctm, 100% wait'
+like "queue statistics" "$out" \
+    $'^100 100 200 0\n111\nq: [0-9.]+ ops/s, 2.000 qlen, [0-9]+ await, [0-9]+ svctm, 100% wait'
 done_testing
