@@ -1,6 +1,13 @@
 #include "lib/procfs.h"
 
+#include <errno.h>
 #include <glib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    LINKS_OF_ONE_THREAD = 3,
+};
 
 static char *read_proc(pid_t thread, const char *name)
 {
@@ -44,4 +51,14 @@ bool process_status(pid_t thread, const char *label, uint64_t *value)
         }
     }
     return false;
+}
+
+/* A first thread that has exited but not been waited for has no program, though other threads may still run. */
+bool process_has_threads(pid_t process)
+{
+    g_autofree char *program = g_strdup_printf("/proc/%d/exe", process);
+    g_autofree char *threads = g_strdup_printf("/proc/%d/task", process);
+    struct stat status;
+    return readlink(program, &(char){0}, 1) >= 0 || errno != ENOENT ||
+           (stat(threads, &status) == 0 && status.st_nlink > LINKS_OF_ONE_THREAD);
 }

@@ -19,3 +19,6 @@ void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context);
 
 /* The last number on a line of its status, such as "NSpid:". False if it has gone. */
 bool process_status(pid_t thread, const char *label, uint64_t *value);
+
+/* False once all its threads have exited, even if it has not been waited for. */
+bool process_has_threads(pid_t process);

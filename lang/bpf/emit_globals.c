@@ -268,6 +268,10 @@ static void emit_access(const struct access *access)
     switch (instruction->opcode) {
     case IR_LOAD:
         emit_fetch(access, absent);
+        if (access->global->class == CLASS_KERNEL && access->global->value_text.deferred) {
+            load_value(emitter, R1, ir_reg(instruction->result));
+            emit_call_runtime(assembler, "report_stacks_in");
+        }
         break;
     case IR_STORE:
         emit_assignment(access, done);

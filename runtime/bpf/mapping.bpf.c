@@ -65,7 +65,7 @@ VERIFIED_ONCE long mapping_enter(struct walk *walk)
         return false;
     walk->facts.mm = (__u64)mm;
     walk->space = MEMBER(__u64, mm, mm_id);
-    walk->generation = stack_mix(walk->space * STACK_SEED, MEMBER(__u32, mm, mm_version));
+    walk->generation = stack_mix(walk->space * STACK_SEED, stack_control.flushes << 32 | MEMBER(__u32, mm, mm_version));
     walk->cursor.stack_bottom = MEMBER(__u64, mm, mm_start_stack);
     return true;
 }

@@ -55,6 +55,7 @@ struct walk {
 };
 
 extern const volatile struct stack_settings stack_settings;
+extern struct stack_control stack_control;
 
 __weak struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);

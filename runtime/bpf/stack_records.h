@@ -50,6 +50,7 @@ enum record_kind {
     RECORD_REGION,
     RECORD_RETURN,
     RECORD_MEMORY,
+    RECORD_STACK_READ,
 };
 
 struct record {
@@ -97,6 +98,12 @@ struct return_record {
     __u64 at, address;
 };
 
+/* A stack that a hit has read from a global. */
+struct read_record {
+    struct record record;
+    __u64 id;
+};
+
 /* Its bytes follow it. */
 struct memory_record {
     struct record record;
@@ -134,6 +141,12 @@ enum peek_list {
     PEEK_RETURN = 39,
     LONGEST_PEEK_LIST = 16,
     PEEK_CAPACITY = 64,
+};
+
+/* Variables that both sides see. */
+struct stack_control {
+    __u64 flushes; /* of the caches that hold the numbers of files */
+    __u32 reports_reads, has_missed_read;
 };
 
 /* Constants of a run. */

@@ -5,6 +5,7 @@
 #include "runtime/cli/status_line.h"
 #include "runtime/cli/system.h"
 #include "runtime/cli/timers.h"
+#include "runtime/cli/upkeep.h"
 #include "runtime/export/recording.h"
 
 #include <errno.h>
@@ -283,6 +284,7 @@ bool session_serve(struct session *session, int input)
             fire(session, timer);
             timer_rearm(timer, timers_now_ns());
         }
+        upkeep_stacks(session);
         vm_flush(session->vm);
     }
     return !should_end(session);

@@ -25,9 +25,10 @@ struct session {
     GArray *timers;
     struct handler_counts *counts; /* of the handlers that run in user space, by index */
     uint64_t start_ns;
-    bool is_live;    /* the probes are attached and the timers tick */
-    bool is_over;    /* the target has ended, or the time is up */
-    bool has_failed; /* and has said why */
+    uint64_t reclaim_ns; /* the earliest time to reclaim stacks again */
+    bool is_live;        /* the probes are attached and the timers tick */
+    bool is_over;        /* the target has ended, or the time is up */
+    bool has_failed;     /* and has said why */
 };
 
 /* Makes the interpreter, whose globals the caller may then fill in. There is one session at a time. */

@@ -257,6 +257,14 @@ bool export_interval(struct exporter *exporter, const char *losses, GError **err
     return is_written;
 }
 
+void export_mark_stacks(struct exporter *exporter)
+{
+    FOR_EACH (const struct ir_global *, global, exporter->source.program->globals)
+        if (exporter->ledgers && exporter->ledgers[global->index])
+            FOR_EACH (const struct ledger_entry *, entry, exporter->ledgers[global->index]->entries)
+                vm_mark_keys(exporter->source.vm, global, entry->keys);
+}
+
 void export_before_end(struct exporter *exporter, const char *losses)
 {
     if (!exporter->arena)

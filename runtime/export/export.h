@@ -41,6 +41,8 @@ void export_destroy(struct exporter *exporter);
 
 /* Every `every_seconds`, after kernel_snapshot. */
 bool export_interval(struct exporter *exporter, const char *losses, GError **error);
+/* Marks the stacks of deleted elements that are still to be exported or recorded. */
+void export_mark_stacks(struct exporter *exporter);
 /* After kernel_stop. */
 void export_before_end(struct exporter *exporter, const char *losses);
 /* After the end or error probes and vm_flush. */

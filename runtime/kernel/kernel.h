@@ -53,6 +53,9 @@ void kernel_snapshot(struct kernel *kernel);
 /* The same before a timer. True if it must now run even after an exit(), since globals have been set aside for it. */
 bool kernel_begin_timer(struct kernel *kernel, const struct ir_handler *timer);
 void kernel_end_timer(struct kernel *kernel);
+/* Around the marking of stacks, after the store's has begun. If either is false, no sweep may follow. */
+bool kernel_begin_marking(struct kernel *kernel);
+bool kernel_end_marking(struct kernel *kernel);
 /* Before the end probes: detaches, takes a last snapshot, and moves all globals to the interpreter. */
 void kernel_stop(struct kernel *kernel);
 

@@ -45,6 +45,7 @@ struct capture {
     struct capture_options options;
     struct debug_search search;
     struct bpf_map *maps[MAP_COUNT];
+    volatile struct stack_control *control;
     struct ring ring;
     int epoll, stop, inspector;
     GThread *thread;
@@ -52,7 +53,6 @@ struct capture {
     bool is_ready;
     GError *failure;
     /* The rest is for user stacks. */
-    struct directories directories;
     struct files *files;
     struct spaces *spaces;
     struct watch *watch;
@@ -82,6 +82,7 @@ struct capture *capture_create(struct stacks *stacks, struct runtime_object *obj
     struct capture *capture = g_new0(struct capture, 1);
     capture->raw = stacks_raw(stacks);
     capture->object = object;
+    capture->control = runtime_object_variable(object, "stack_control", sizeof *capture->control);
     capture->search = *stacks_debug_search(stacks);
     g_cond_init(&capture->became_ready);
     capture->options = *options;
@@ -182,6 +183,9 @@ static void take_record(void *context, const void *data, size_t size)
     case RECORD_FILE:
         take_file(capture, data);
         break;
+    case RECORD_STACK_READ:
+        store_get(capture->raw, ((const struct read_record *)data)->id);
+        break;
     case RECORD_KERNEL_STACK:
         store_add(capture->raw, stack, stack + 1, NULL);
         break;
@@ -204,6 +208,15 @@ static void catch_up(void *context)
         return;
     take_mappings(capture);
     ring_read(&capture->ring, take_record, capture);
+}
+
+static void let_go(void *context)
+{
+    struct capture *capture = context;
+    if (!capture->files)
+        return;
+    files_let_go(capture->files);
+    spaces_let_go(capture->spaces);
 }
 
 /* The thread has little to do, but must do it before a short process ends. The kernel may refuse. */
@@ -267,12 +280,12 @@ static bool start_user_stacks(struct capture *capture, GError **error)
         return false;
     struct file_maps maps = {capture->inspector, map_descriptor(capture, MAP_INSPECTION),
                              map_descriptor(capture, MAP_NUMBERS), map_descriptor(capture, MAP_TABLES)};
-    directories_init(&capture->directories, capture->raw);
-    capture->files = files_create(capture->raw, &capture->directories, maps, &capture->search);
-    capture->spaces = spaces_create(capture->raw, &capture->directories, map_descriptor(capture, MAP_SPACES));
+    capture->files = files_create(capture->raw, maps, &capture->search);
+    capture->spaces = spaces_create(capture->raw, map_descriptor(capture, MAP_SPACES));
     capture->samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sample_destroy);
     capture->watch = watch_create(capture->epoll, capture->options.target);
     preload(capture);
+    files_keep_all(capture->files);
     return true;
 }
 
@@ -311,8 +324,7 @@ bool capture_start(struct capture *capture, GError **error)
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
         return fail_errno(error, "cannot wait for stacks");
-    capture->raw->catch_up = catch_up;
-    capture->raw->context = capture;
+    capture->raw->feeder = (struct feeder){catch_up, let_go, capture};
     capture->thread = thread_start(serve, capture, error);
     return capture->thread;
 }
@@ -326,6 +338,35 @@ bool capture_wait_ready(struct capture *capture, GError **error)
     return !capture->failure || fail(error, "%s", capture->failure->message);
 }
 
+static bool clear_sent_ids(const struct capture *capture)
+{
+    uint32_t count = bpf_map__max_entries(capture->maps[MAP_SENT]);
+    g_autofree uint32_t *indexes = g_new(uint32_t, count);
+    g_autofree uint64_t *ids = g_new0(uint64_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        indexes[i] = i;
+    return !bpf_map_update_batch(map_descriptor(capture, MAP_SENT), indexes, ids, &count, NULL);
+}
+
+bool capture_begin_marking(struct capture *capture)
+{
+    g_mutex_lock(&capture->raw->lock);
+    if (capture->files) {
+        spaces_dismiss(capture->spaces);
+        capture->control->flushes += files_dismiss(capture->files);
+    }
+    g_mutex_unlock(&capture->raw->lock);
+    capture->control->has_missed_read = false;
+    capture->control->reports_reads = true;
+    return clear_sent_ids(capture);
+}
+
+bool capture_end_marking(struct capture *capture)
+{
+    capture->control->reports_reads = false;
+    return !capture->control->has_missed_read;
+}
+
 void capture_stop(struct capture *capture)
 {
     if (capture->thread) {
@@ -333,7 +374,7 @@ void capture_stop(struct capture *capture)
         g_thread_join(g_steal_pointer(&capture->thread));
         catch_up(capture);
     }
-    capture->raw->catch_up = NULL;
+    capture->raw->feeder = (struct feeder){0};
 }
 
 uint64_t capture_losses(const struct capture *capture)
@@ -354,7 +395,6 @@ void capture_destroy(struct capture *capture)
         g_hash_table_unref(capture->samples);
         spaces_destroy(capture->spaces);
         files_destroy(capture->files);
-        directories_deinit(&capture->directories);
     }
     g_cond_clear(&capture->became_ready);
     g_clear_error(&capture->failure);

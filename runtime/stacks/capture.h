@@ -21,6 +21,12 @@ struct capture *capture_create(struct stacks *stacks, struct runtime_object *obj
 bool capture_start(struct capture *capture, GError **error);
 /* Before any handler is attached. */
 bool capture_wait_ready(struct capture *capture, GError **error);
+/*
+ * Around a marking (raw.h). The kernel forgets which stacks it has sent, and the files and spaces that are leaving, and
+ * reports the stacks that hits read from globals. If either is false, no sweep may follow.
+ */
+bool capture_begin_marking(struct capture *capture);
+bool capture_end_marking(struct capture *capture);
 /* After the last hit: takes in what is left. The stacks stay usable after capture_destroy. */
 void capture_stop(struct capture *capture);
 /* Samples whose stack was lost altogether. */

@@ -1,7 +1,7 @@
 /*
  * Stacks as they were taken, before any name is looked up: what capture.h produces and stacks.c names.
  * The capture thread adds to the store, and the store does the locking. Whatever these functions return stays as it
- * is until raw_stacks_destroy, also after capture_destroy.
+ * is until a sweep takes it out, also after capture_destroy.
  */
 #pragma once
 
@@ -46,6 +46,7 @@ struct raw_frame {
 struct raw_stack {
     uint64_t id; /* the same for all ids with these frames, this space and this time */
     bool in_kernel;
+    uint32_t mark;         /* private */
     const char *truncated; /* why it is not whole, or NULL */
     /* Only with frames in anonymous memory: whose they are, and when (CLOCK_MONOTONIC) all its samples were taken. */
     const struct address_space *space;
@@ -70,6 +71,26 @@ const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t add
 
 /* The id of a stack of one frame, made in user space: a kernel address, or a user address by its sightings. */
 uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_kernel);
+
+/*
+ * Reclaiming is by mark and sweep. From the start of a marking, a stack is marked when it is asked for or the kernel
+ * sends it. The sweep takes out the rest, and then the files and address spaces that are leaving and that nothing uses.
+ */
+
+/* Whether it has grown enough since the last sweep for another to pay. */
+bool raw_stacks_are_crowded(struct raw_stacks *raw);
+void raw_stacks_begin_marking(struct raw_stacks *raw);
+/* For a number that the script holds: keeps what is known of it as a user address. */
+void raw_stacks_mark_address(struct raw_stacks *raw, uint64_t address);
+
+/* What a sweep has taken out. The files and spaces last until it is cleared. */
+struct raw_garbage {
+    GHashTable *ids; /* a set */
+    GPtrArray *files, *spaces;
+};
+
+struct raw_garbage raw_stacks_sweep(struct raw_stacks *raw);
+void raw_garbage_clear(struct raw_garbage *garbage);
 
 /* The store that `stacks` owns; defined in stacks.c. */
 struct stacks;

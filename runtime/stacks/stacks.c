@@ -14,13 +14,16 @@
 
 struct stacks {
     struct raw_stacks *raw;
+    struct arena *arena;
+    struct texts *texts; /* of a replay */
     struct naming naming;
     struct places *places;
     struct shortfall *shortfall;
     unsigned verbosity;
-    GHashTable *final_ids;   /* by raw id, for stacks of the kernel and of JIT code */
-    GHashTable *by_places;   /* the same final ids, by a hash of their places */
-    GHashTable *kept;        /* struct stack, by id */
+    GHashTable *final_ids; /* by raw id, for stacks of the kernel and of JIT code */
+    GHashTable *by_places; /* the same final ids, by a hash of their places */
+    GHashTable *kept;      /* struct stack, by id */
+    struct arena *kept_arena;
     GHashTable *bare_places; /* by address, in a replay */
     bool is_replay;
     GArray *frames; /* of the stack in hand */
@@ -37,18 +40,20 @@ struct stacks *stacks_create(const struct stacks_options *options)
     struct stacks *stacks = ARENA_NEW(arena, struct stacks, 1);
     *stacks = (struct stacks){
         .raw = raw_stacks_create(),
-        .naming = {.arena = arena, .texts = texts_create()},
+        .arena = arena,
+        .texts = texts_create(),
         .shortfall = shortfall_create(),
         .verbosity = options->verbosity,
         .final_ids = new_table(arena),
         .by_places = new_table(arena),
         .kept = new_table(arena),
+        .kept_arena = arena_create(),
         .bare_places = new_table(arena),
         .frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
     };
     stacks->naming.search = (struct debug_search){
         .directories = options->debug_directories, .sysroot = options->sysroot, .debuginfod = options->debuginfod};
-    stacks->places = places_create(&stacks->naming);
+    stacks->places = places_create(&stacks->naming, arena, stacks->texts);
     return stacks;
 }
 
@@ -59,9 +64,10 @@ void stacks_destroy(struct stacks *stacks)
     g_array_unref(stacks->frames);
     shortfall_destroy(stacks->shortfall);
     places_destroy(stacks->places);
-    texts_destroy(stacks->naming.texts);
+    texts_destroy(stacks->texts);
     raw_stacks_destroy(stacks->raw);
-    arena_destroy(stacks->naming.arena);
+    arena_destroy(stacks->kept_arena);
+    arena_destroy(stacks->arena);
 }
 
 struct raw_stacks *stacks_raw(struct stacks *stacks)
@@ -153,7 +159,7 @@ static void describe_frames(const struct stack *stack, enum detail detail)
 
 static const struct stack *keep(struct stacks *stacks, struct stack stack)
 {
-    struct arena *arena = stacks->naming.arena;
+    struct arena *arena = stacks->kept_arena;
     stack.frames = arena_copy(arena, stack.frames, stack.frame_count * sizeof *stack.frames);
     struct stack *kept = arena_copy(arena, &stack, sizeof stack);
     g_hash_table_insert(stacks->kept, GSIZE_TO_POINTER(stack.id), kept);
@@ -188,8 +194,7 @@ static void add_copy(struct stacks *stacks, const struct stack *stack, GHashTabl
         }
         frames[i] = (struct frame){stack->frames[i].address, &copy->known};
     }
-    keep(stacks,
-         (struct stack){stack->id, frames, stack->frame_count, texts_keep(stacks->naming.texts, stack->truncated)});
+    keep(stacks, (struct stack){stack->id, frames, stack->frame_count, texts_keep(stacks->texts, stack->truncated)});
     stacks->is_replay = true;
 }
 
@@ -284,6 +289,30 @@ void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum 
     stack.id = hash_places(&stack);
     if (stack.frame_count)
         show(stacks, stack, style, out);
+}
+
+static gboolean is_forgotten(void *key G_GNUC_UNUSED, void *final_id, void *ids)
+{
+    return g_hash_table_contains(ids, final_id);
+}
+
+void stacks_sweep(struct stacks *stacks)
+{
+    struct raw_garbage garbage = raw_stacks_sweep(stacks->raw);
+    GHashTableIter ids;
+    g_hash_table_iter_init(&ids, garbage.ids);
+    for (void *id; g_hash_table_iter_next(&ids, &id, NULL);) {
+        g_hash_table_remove(stacks->final_ids, id);
+        shortfall_forget(stacks->shortfall, GPOINTER_TO_SIZE(id));
+    }
+    g_hash_table_foreach_remove(stacks->final_ids, is_forgotten, garbage.ids);
+    g_hash_table_foreach_remove(stacks->by_places, is_forgotten, garbage.ids);
+    g_hash_table_remove_all(stacks->kept);
+    arena_destroy(stacks->kept_arena);
+    stacks->kept_arena = arena_create();
+    places_forget(stacks->places, garbage.files);
+    places_forget(stacks->places, garbage.spaces);
+    raw_garbage_clear(&garbage);
 }
 
 void stacks_report(struct stacks *stacks)

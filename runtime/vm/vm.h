@@ -91,3 +91,7 @@ union value *vm_element(struct vm *vm, const struct ir_global *global, const uni
 /* Oldest first. A scalar is one element, or none if it is an empty aggregate. */
 void vm_each(struct vm *vm, const struct ir_global *global, element_visitor *visit, void *context);
 void vm_clear(struct vm *vm, const struct ir_global *global);
+
+/* Marks the stacks and addresses that these hold (runtime/stacks/raw.h). */
+void vm_mark_globals(struct vm *vm);
+void vm_mark_keys(struct vm *vm, const struct ir_global *global, const union value *keys);

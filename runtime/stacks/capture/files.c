@@ -17,6 +17,9 @@ enum {
     UPLOAD_ATTEMPTS = 8,
     MOST_FOLDERS = 64,
     MOST_MISSES = 8,
+    /* Files that no stack uses are kept up to these, since they may well run again. */
+    IDLE_FILES = 128,
+    IDLE_COPIES = 64 << 20,
 };
 
 struct version {
@@ -25,6 +28,7 @@ struct version {
     bool is_copy;
     unsigned misses;
     struct unwind_table table;
+    int64_t copied_bytes;
 };
 
 /* A version has a new identity after each rename or link. */
@@ -36,7 +40,6 @@ struct alias {
 
 struct files {
     struct raw_stacks *raw;
-    struct directories *directories;
     struct file_maps maps;
     const struct debug_search *search;
     GHashTable *aliases;  /* a set, by identity */
@@ -44,11 +47,11 @@ struct files {
     GHashTable *packaged; /* numbers, by inode and path */
     GHashTable *uploaded; /* a set of numbers */
     GHashTable *missed;   /* versions with no bytes, by identity */
-    GPtrArray *tables;
-    GPtrArray *folders; /* where files have been found */
+    GPtrArray *folders;   /* where files have been found */
     uint32_t next_number;
     int64_t copied_bytes;
     size_t node_count;
+    guint lasting; /* how many of the store's first files never leave */
 };
 
 static guint hash_inode(const void *identity)
@@ -77,20 +80,17 @@ static gboolean same_identity(const void *first, const void *second)
     return !memcmp(first, second, sizeof(struct file_identity));
 }
 
-struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps,
-                           const struct debug_search *search)
+struct files *files_create(struct raw_stacks *raw, struct file_maps maps, const struct debug_search *search)
 {
     struct files *files = g_new(struct files, 1);
     *files = (struct files){
         .raw = raw,
-        .directories = directories,
         .maps = maps,
         .search = search,
         .aliases = g_hash_table_new_full(hash_identity, same_identity, g_free, NULL),
         .latest = g_hash_table_new(hash_inode, same_inode),
         .packaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .uploaded = g_hash_table_new(NULL, NULL),
-        .tables = g_ptr_array_new_with_free_func((GDestroyNotify)unwind_table_clear),
         .missed = g_hash_table_new(hash_identity, same_identity),
         .folders = g_ptr_array_new_with_free_func(g_free),
         .next_number = 1,
@@ -107,7 +107,8 @@ void files_destroy(struct files *files)
     g_hash_table_unref(files->uploaded);
     g_hash_table_unref(files->missed);
     g_ptr_array_unref(files->folders);
-    g_ptr_array_unref(files->tables);
+    FOR_EACH (struct version *, version, files->raw->all_files)
+        unwind_table_clear(&version->table);
     g_free(files);
 }
 
@@ -135,15 +136,19 @@ static bool identify(const struct files *files, int descriptor, struct file_iden
 
 static struct version *create_version(struct files *files, const struct file_identity *identity, const char *path)
 {
-    struct version *version = ARENA_NEW(files->raw->arena, struct version, 1);
-    version->file.held = (struct held_file){arena_strdup(files->raw->arena, path), -1, getuid()};
-    version->file.descriptor = -1;
+    struct version *version = store_create_file(files->raw, sizeof *version, path);
     version->identity = *identity;
     return version;
 }
 
+static struct version *version_numbered(const struct files *files, uint32_t number)
+{
+    return g_hash_table_lookup(files->raw->files, GUINT_TO_POINTER(number));
+}
+
 static void give_number(struct files *files, struct version *version, uint32_t number)
 {
+    store_use(files->raw, &version->file.tenure);
     if (!version->file.number)
         version->file.number = number;
     g_hash_table_insert(files->raw->files, GUINT_TO_POINTER(number), &version->file);
@@ -153,6 +158,7 @@ static void give_number(struct files *files, struct version *version, uint32_t n
 static const struct alias *add_alias(struct files *files, const struct file_identity *identity, struct version *version)
 {
     struct alias alias = {*identity, version, files->next_number};
+    store_use(files->raw, &version->file.tenure);
     if (alias.number < FILE_NUMBER_LIMIT &&
         !bpf_map_update_elem(files->maps.numbers, identity, &alias.number, BPF_NOEXIST))
         files->next_number += 2;
@@ -181,7 +187,6 @@ static int copy_file(struct files *files, int descriptor, const struct file_iden
     while (copy >= 0 && sendfile(copy, descriptor, &offset, identity->size - offset) > 0) {
     }
     if ((uint64_t)offset == identity->size && identify(files, descriptor, &after) && same_version(&after, identity)) {
-        files->copied_bytes += offset;
         return copy;
     }
     if (copy >= 0)
@@ -220,7 +225,7 @@ static struct version *keep_version(struct files *files, int descriptor, const s
     g_autofree char *path = process_path_of(thread, descriptor);
     struct version *version = create_version(files, identity, path);
     remember_folder(files, path);
-    version->file.held.root = directories_hold(files->directories, thread, "/");
+    version->file.held.root = directories_hold(files->raw, thread, "/");
     uint64_t user;
     struct stat status;
     if (process_status(thread, "Uid:", &user))
@@ -236,9 +241,11 @@ static struct version *keep_version(struct files *files, int descriptor, const s
     struct file_identity now;
     /* What changed while it was being copied is of no use. */
     if (version->is_copy || (identify(files, descriptor, &now) && same_version(&now, identity)))
-        store_keep_bytes(files->raw, &version->file, version->is_copy ? copy : descriptor);
+        store_keep_bytes(&version->file, version->is_copy ? copy : descriptor);
     else
         close(descriptor);
+    version->copied_bytes = copy >= 0 ? (int64_t)identity->size : 0;
+    files->copied_bytes += version->copied_bytes;
     g_hash_table_replace(files->latest, &version->identity, version);
     return version;
 }
@@ -251,6 +258,8 @@ static const struct alias *hold(struct files *files, int descriptor, pid_t threa
     struct file_identity identity;
     bool is_wanted = identify(files, descriptor, &identity) && (!wanted || same_version(&identity, wanted));
     const struct alias *alias = is_wanted ? g_hash_table_lookup(files->aliases, &identity) : NULL;
+    if (alias)
+        store_use(files->raw, &alias->version->file.tenure);
     if (!is_wanted || alias) {
         close(descriptor);
         return alias;
@@ -276,8 +285,10 @@ uint32_t files_hold_mapped(struct files *files, const struct code_mapping *mappi
     /* Every process maps the C library. Should this be another file after all, the kernel will announce it. */
     g_autofree char *key = g_strdup_printf("%" G_GUINT64_FORMAT "%s", mapping->inode, mapping->path);
     uint32_t number = GPOINTER_TO_UINT(g_hash_table_lookup(files->packaged, key));
-    if (number)
+    if (number) {
+        store_use(files->raw, &version_numbered(files, number)->file.tenure);
         return number;
+    }
     for (unsigned way = 0; way < OPENING_WAYS; way++) {
         int descriptor = process_open_mapped(mapping, way);
         bool is_sure = descriptor >= 0 && is_inode(descriptor, mapping->inode);
@@ -317,7 +328,7 @@ static const struct alias *hold_vdso(struct files *files, const struct file_iden
     struct version *version = create_version(files, identity, "[vdso]");
     int copy = inspect(files, identity->inode, identity->size, &inspection) ? memfd_create("vdso", MFD_CLOEXEC) : -1;
     if (copy >= 0 && write(copy, inspection.vdso, identity->size) == (ssize_t)identity->size)
-        store_keep_bytes(files->raw, &version->file, copy);
+        store_keep_bytes(&version->file, copy);
     else if (copy >= 0)
         close(copy);
     return add_alias(files, identity, version);
@@ -419,16 +430,107 @@ static void upload(const struct files *files, uint32_t number, const struct unwi
 
 const struct unwind_table *files_table(struct files *files, uint32_t number)
 {
-    struct version *version = g_hash_table_lookup(files->raw->files, GUINT_TO_POINTER(number));
+    struct version *version = version_numbered(files, number);
     if (!version)
         return NULL;
+    store_use(files->raw, &version->file.tenure);
     if (!version->table.nodes) {
         bool has_room = files->node_count < ALL_NODES;
         version->table = has_room ? read_table(files, &version->file.held) : unwind_table_of_kind(RULE_UNSUPPORTED);
         files->node_count += version->table.node_count;
-        g_ptr_array_add(files->tables, &version->table);
     }
     if (g_hash_table_add(files->uploaded, GUINT_TO_POINTER(number)))
         upload(files, number, &version->table);
     return &version->table;
+}
+
+void files_keep_all(struct files *files)
+{
+    files->lasting = files->raw->all_files->len;
+}
+
+static int compare_latest_first(const void *left, const void *right)
+{
+    uint32_t a = (*(struct version *const *)left)->file.tenure.mark,
+             b = (*(struct version *const *)right)->file.tenure.mark;
+    return (a < b) - (a > b);
+}
+
+static bool choose_leavers(struct files *files)
+{
+    g_autoptr(GPtrArray) idle = g_ptr_array_new();
+    FOR_EACH (struct version *, version, files->raw->all_files) {
+        version->file.tenure.is_leaving = false;
+        if (version_index >= files->lasting && store_is_idle(files->raw, &version->file.tenure))
+            g_ptr_array_add(idle, version);
+    }
+    g_ptr_array_sort(idle, compare_latest_first);
+    int64_t copied_bytes = 0;
+    bool is_over = false;
+    FOR_EACH (struct version *, version, idle) {
+        copied_bytes += version->copied_bytes;
+        is_over = version->file.tenure.is_leaving = version_index >= IDLE_FILES || copied_bytes > IDLE_COPIES;
+    }
+    return is_over;
+}
+
+bool files_dismiss(struct files *files)
+{
+    if (!choose_leavers(files))
+        return false;
+    /* After a deletion, the kernel would start its list over. */
+    g_autoptr(GArray) leaving = g_array_new(FALSE, FALSE, sizeof(struct file_identity));
+    struct file_identity identity;
+    for (void *last = NULL; !bpf_map_get_next_key(files->maps.numbers, last, &identity); last = &identity) {
+        uint32_t number = 0;
+        bpf_map_lookup_elem(files->maps.numbers, &identity, &number);
+        const struct version *version = version_numbered(files, number);
+        if (version && version->file.tenure.is_leaving)
+            g_array_append_val(leaving, identity);
+    }
+    for (guint i = 0; i < leaving->len; i++)
+        bpf_map_delete_elem(files->maps.numbers, &g_array_index(leaving, struct file_identity, i));
+    return true;
+}
+
+static gboolean drops_version(void *key G_GNUC_UNUSED, void *version, void *files)
+{
+    return store_drops(((struct files *)files)->raw, &((struct version *)version)->file.tenure);
+}
+
+static gboolean drops_alias(void *key, void *alias, void *files)
+{
+    return drops_version(key, ((struct alias *)alias)->version, files);
+}
+
+static gboolean drops_number(void *key, void *number, void *files)
+{
+    return drops_version(key, version_numbered(files, GPOINTER_TO_UINT(number)), files);
+}
+
+static gboolean unloads_table(void *key, void *number, void *context)
+{
+    const struct files *files = context;
+    if (!drops_number(key, number, context))
+        return FALSE;
+    struct table_key node = {GPOINTER_TO_UINT(number), 0};
+    for (size_t count = version_numbered(files, node.file)->table.node_count; node.node < count; node.node++)
+        bpf_map_delete_elem(files->maps.tables, &node);
+    return TRUE;
+}
+
+void files_let_go(struct files *files)
+{
+    g_hash_table_foreach_remove(files->uploaded, unloads_table, files);
+    g_hash_table_foreach_remove(files->packaged, drops_number, files);
+    g_hash_table_foreach_remove(files->aliases, drops_alias, files);
+    g_hash_table_foreach_remove(files->latest, drops_version, files);
+    g_hash_table_foreach_remove(files->missed, drops_version, files);
+    FOR_EACH (struct version *, version, files->raw->all_files) {
+        if (!store_drops(files->raw, &version->file.tenure))
+            continue;
+        files->copied_bytes -= version->copied_bytes;
+        files->node_count -= version->table.node_count;
+        unwind_table_clear(&version->table);
+    }
 }

@@ -13,8 +13,7 @@ struct file_maps {
     int inspection, numbers, tables;
 };
 
-struct files *files_create(struct raw_stacks *raw, struct directories *directories, struct file_maps maps,
-                           const struct debug_search *search);
+struct files *files_create(struct raw_stacks *raw, struct file_maps maps, const struct debug_search *search);
 void files_destroy(struct files *files);
 
 /* These return the file's number, or 0. */
@@ -30,3 +29,12 @@ void files_catch(struct files *files, const struct file_record *record);
 
 /* Builds it if need be, and gives it to the kernel. NULL for an unknown number. */
 const struct unwind_table *files_table(struct files *files, uint32_t number);
+
+/* The files held so far never leave. */
+void files_keep_all(struct files *files);
+/*
+ * After a marking has begun: takes the numbers of surplus idle files from the kernel, which will announce any that it
+ * meets again. If true, its caches must be flushed too.
+ */
+bool files_dismiss(struct files *files);
+void files_let_go(struct files *files);

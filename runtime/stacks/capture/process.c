@@ -46,16 +46,6 @@ char *process_path_of(pid_t thread, int descriptor)
     return g_strdup(path + (is_under_root ? strlen(root) : 0));
 }
 
-void directories_init(struct directories *directories, struct raw_stacks *raw)
-{
-    *directories = (struct directories){raw, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
-}
-
-void directories_deinit(struct directories *directories)
-{
-    g_hash_table_unref(directories->held);
-}
-
 /* The same directory has other mounts below it in another namespace, so the mount is part of it. */
 static char *directory_key(const char *path)
 {
@@ -65,17 +55,17 @@ static char *directory_key(const char *path)
     return g_strdup_printf("%llx %llx", status.stx_mnt_id, status.stx_ino);
 }
 
-int directories_hold(struct directories *directories, pid_t thread, const char *path)
+int directories_hold(struct raw_stacks *raw, pid_t thread, const char *path)
 {
     g_autofree char *theirs = g_strdup_printf("/proc/%d/root%s", thread, path);
     g_autofree char *key = directory_key(theirs), *our_key = directory_key(path);
     if (!key || !g_strcmp0(key, our_key))
         return -1;
     void *known;
-    if (g_hash_table_lookup_extended(directories->held, key, NULL, &known))
+    if (g_hash_table_lookup_extended(raw->directories, key, NULL, &known))
         return GPOINTER_TO_INT(known);
-    int descriptor = store_keep_descriptor(directories->raw, open(theirs, O_PATH | O_DIRECTORY | O_CLOEXEC));
+    int descriptor = descriptor_if_spare(open(theirs, O_PATH | O_DIRECTORY | O_CLOEXEC));
     if (descriptor >= 0)
-        g_hash_table_insert(directories->held, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
+        g_hash_table_insert(raw->directories, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
     return descriptor;
 }

@@ -19,13 +19,8 @@ int open_regular_file(const char *path);
 /* The path of one of our descriptors, as the process would write it. The caller frees it. */
 char *process_path_of(pid_t thread, int descriptor);
 
-/* Holds one descriptor for each directory, however many processes have it. */
-struct directories {
-    struct raw_stacks *raw;
-    GHashTable *held;
-};
-
-void directories_init(struct directories *directories, struct raw_stacks *raw);
-void directories_deinit(struct directories *directories);
-/* What a path means to the process. -1 if it means the same to us, or cannot be held. */
-int directories_hold(struct directories *directories, pid_t thread, const char *path);
+/*
+ * What a path means to the process: one descriptor for each directory, which lasts while a file or space has it. -1 if
+ * it means the same to us, or cannot be held.
+ */
+int directories_hold(struct raw_stacks *raw, pid_t thread, const char *path);

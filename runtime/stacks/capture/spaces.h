@@ -12,7 +12,7 @@ struct space {
 };
 
 /* `modes` is the descriptor of the kernel's map. */
-struct spaces *spaces_create(struct raw_stacks *raw, struct directories *directories, int modes);
+struct spaces *spaces_create(struct raw_stacks *raw, int modes);
 void spaces_destroy(struct spaces *spaces);
 
 /* NULL if it has not been introduced. */
@@ -23,3 +23,7 @@ void spaces_tell(struct spaces *spaces, struct space *space);
 
 /* A JIT announces its jitdump by mapping it as code. False if this is some other file. */
 bool spaces_take_jitdump(struct spaces *spaces, pid_t process, const struct code_mapping *mapping);
+
+/* After a marking has begun: takes idle spaces whose processes have gone from the kernel. */
+void spaces_dismiss(struct spaces *spaces);
+void spaces_let_go(struct spaces *spaces);

@@ -69,7 +69,7 @@ static void open_symbols(struct file_origin *self)
     }
     naming->bytes_opened += self->file->size;
     bool is_shown = show_progress(self);
-    self->build_id = texts_keep(naming->texts, self->file->build_id);
+    self->build_id = texts_keep(self->origin.texts, self->file->build_id);
     if (!has_full_symbols(self->file) || !elf_file_section(self->file, ".debug_info"))
         self->debug = debug_file_find(self->file, &self->search);
     if (self->debug) {
@@ -91,7 +91,7 @@ static struct source_map *sources_of(struct file_origin *self)
         struct elf_file *file = self->debug && !elf_file_section(self->file, ".debug_info") ? self->debug : self->file;
         bool is_shown = elf_file_section(file, ".debug_info") && show_progress(self);
         self->has_opened_dwarf = true;
-        self->sources = source_map_open(file, &self->search, self->origin.naming->texts);
+        self->sources = source_map_open(file, &self->search, self->origin.texts);
         end_progress(is_shown);
     }
     return self->sources;
@@ -99,7 +99,7 @@ static struct source_map *sources_of(struct file_origin *self)
 
 static const char *find_function(struct file_origin *self, uint64_t address, struct found_symbol *symbol)
 {
-    struct texts *texts = self->origin.naming->texts;
+    struct texts *texts = self->origin.texts;
     if (symbols_find(self->symbols, address, symbol))
         return texts_keep_symbol(texts, symbol->name);
     if (self->is_go && go_table_find(&self->go, address, symbol))
@@ -112,7 +112,7 @@ static const char *find_function(struct file_origin *self, uint64_t address, str
 
 static const char *find_stub(struct file_origin *self, const struct plt_stub *stub, struct found_symbol *symbol)
 {
-    struct texts *texts = self->origin.naming->texts;
+    struct texts *texts = self->origin.texts;
     const char *target = stub->import ?: symbols_resolved_by(self->symbols, stub->resolver);
     g_autofree char *name = target ? g_strconcat(texts_keep_symbol(texts, target), "@plt", NULL) : NULL;
     *symbol = (struct found_symbol){.address = stub->address, .size = stub->size};
@@ -137,7 +137,6 @@ static void describe_symbol(struct file_origin *self, struct place *place, uint6
 
 static void describe_source(struct file_origin *self, struct place *place, uint64_t address, bool with_lines)
 {
-    struct naming *naming = self->origin.naming;
     g_autoptr(GArray) names = g_array_new(FALSE, FALSE, sizeof(struct frame_name));
     if (plt_stub_at(self->file, address, &(struct plt_stub){0}))
         return;
@@ -147,15 +146,15 @@ static void describe_source(struct file_origin *self, struct place *place, uint6
         go_table_frames(&self->go, address, names);
         for (guint i = 0; i < names->len; i++) {
             struct frame_name *name = &g_array_index(names, struct frame_name, i);
-            name->function = texts_keep(naming->texts, name->function);
-            name->file = texts_keep(naming->texts, name->file);
+            name->function = texts_keep(self->origin.texts, name->function);
+            name->file = texts_keep(self->origin.texts, name->file);
         }
     }
     if (!names->len || (self->sources ? source_map_is_spoilt(self->sources) : elf_file_changed(self->file)))
         return;
     g_array_index(names, struct frame_name, names->len - 1).function =
         place->known.names[place->known.name_count - 1].function;
-    place->known.names = arena_copy(naming->arena, names->data, names->len * sizeof(struct frame_name));
+    place->known.names = arena_copy(self->origin.arena, names->data, names->len * sizeof(struct frame_name));
     place->known.name_count = names->len;
 }
 
@@ -185,7 +184,7 @@ static bool read_code(struct origin *origin, const struct place_key *start, uint
     struct reader bytes = elf_file_read(file, start->position, size);
     if (bytes.failed || !elf_file_offset_to_address(file, start->position, &code->address))
         return false;
-    code->bytes = arena_copy(origin->naming->arena, bytes.at, size);
+    code->bytes = arena_copy(origin->arena, bytes.at, size);
     code->is_32_bit = file->header.e_machine == EM_386;
     code->user = ((struct file_origin *)origin)->held->user;
     return !elf_file_changed(file);
@@ -193,8 +192,10 @@ static bool read_code(struct origin *origin, const struct place_key *start, uint
 
 struct origin *file_origin_create(struct naming *naming, const struct held_file *file)
 {
-    struct file_origin *self = arena_own(naming->arena, ARENA_NEW(naming->arena, struct file_origin, 1), close_origin);
-    self->origin = (struct origin){naming, texts_keep(naming->texts, file->path), describe, read_code};
+    struct file_origin *self = origin_create(naming, sizeof *self, close_origin);
+    self->origin.label = texts_keep(self->origin.texts, file->path);
+    self->origin.describe = describe;
+    self->origin.read_code = read_code;
     self->held = file;
     self->view = view_as_user(file->root, file->user);
     self->search = naming->search;

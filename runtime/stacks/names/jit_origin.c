@@ -1,9 +1,9 @@
 /* Names for one process's code in anonymous memory: from its jitdump, which knows times, or else its perf map. */
+#include "lib/procfs.h"
 #include "runtime/stacks/names/jitdump.h"
 #include "runtime/stacks/names/origin.h"
 #include "runtime/stacks/names/perf_map.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -11,8 +11,7 @@
 
 enum {
     FILE_CLOCK_LAG_US = 20000, /* files are stamped by a clock that moves once a tick */
-    LINKS_OF_ONE_THREAD = 3,
-    BYTES_PER_PATCH = 8, /* a JIT patches calls and pointers in its code, but no more than this share */
+    BYTES_PER_PATCH = 8,       /* a JIT patches calls and pointers in its code, but no more than this share */
 };
 
 struct jit_origin {
@@ -55,22 +54,13 @@ static void open_map(struct jit_origin *self)
         close(descriptor);
 }
 
-/* A first thread that has exited but not been waited for has no program, though other threads may still run. */
-static bool is_running(pid_t pid)
-{
-    g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid), *threads = g_strdup_printf("/proc/%d/task", pid);
-    struct stat status;
-    return readlink(program, &(char){0}, 1) >= 0 || errno != ENOENT ||
-           (stat(threads, &status) == 0 && status.st_nlink > LINKS_OF_ONE_THREAD);
-}
-
 /* Whether it has exited is asked first, since a process may write its map as it exits. */
 static void look_again(struct jit_origin *self)
 {
     if (self->has_exited || self->round == self->origin.naming->round)
         return;
     self->round = self->origin.naming->round;
-    self->has_exited = !is_running(self->space->pid);
+    self->has_exited = !process_has_threads(self->space->pid);
     if (!self->map)
         open_map(self);
     if (self->map)
@@ -120,7 +110,7 @@ const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_s
 static void describe_dumped(struct jit_origin *self, struct place *place, enum detail detail)
 {
     const struct jit_code *code = place->key.code;
-    struct texts *texts = self->origin.naming->texts;
+    struct texts *texts = self->origin.texts;
     uint64_t address = place_lookup_position(place);
     struct frame_name name = {.function = texts_keep(texts, jitdump_name(self->dump, code))};
     if (detail == DETAIL_LINES) {
@@ -148,8 +138,8 @@ static void describe(struct origin *origin, struct place *place, enum detail det
     if (self->map && !(self->dump && jitdump_mentions(self->dump, address)) &&
         perf_map_find(self->map, address, &symbol)) {
         if (place->entry != symbol.name)
-            place_set_function(place, (struct frame_name){.function = texts_keep(origin->naming->texts, symbol.name)},
-                               &symbol, address);
+            place_set_function(place, (struct frame_name){.function = texts_keep(origin->texts, symbol.name)}, &symbol,
+                               address);
         place->entry = symbol.name;
         place->gap = GAP_NONE;
     } else if (!self->map && !self->dump) {
@@ -172,8 +162,10 @@ static bool read_code(struct origin *origin, const struct place_key *start, uint
 
 struct origin *jit_origin_create(struct naming *naming, const struct address_space *space)
 {
-    struct jit_origin *self = arena_own(naming->arena, ARENA_NEW(naming->arena, struct jit_origin, 1), close_origin);
-    self->origin = (struct origin){naming, arena_printf(naming->arena, "process %d", space->pid), describe, read_code};
+    struct jit_origin *self = origin_create(naming, sizeof *self, close_origin);
+    self->origin.label = arena_printf(self->origin.arena, "process %d", space->pid);
+    self->origin.describe = describe;
+    self->origin.read_code = read_code;
     self->space = space;
     self->confirmed = g_hash_table_new(NULL, NULL);
     return &self->origin;

@@ -61,7 +61,7 @@ static void load_program(struct kernel_origin *self)
     self->program =
         bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_symbol", "GPL", code, G_N_ELEMENTS(code), NULL);
     g_autofree char *build_id = kernel_build_id();
-    self->build_id = texts_keep(self->origin.naming->texts, build_id);
+    self->build_id = texts_keep(self->origin.texts, build_id);
 }
 
 /* "NAME+0xOFFSET/0xSIZE", then perhaps " [MODULE]"; or only the address. */
@@ -94,7 +94,7 @@ static bool is_bpf_code(const char *name)
 
 static void describe_symbol(struct kernel_origin *self, struct place *place)
 {
-    struct texts *texts = self->origin.naming->texts;
+    struct texts *texts = self->origin.texts;
     uint64_t address = place_lookup_position(place);
     char answer[ANSWER_SIZE], *rest = answer;
     place->known.kind = FRAME_KERNEL;
@@ -131,7 +131,7 @@ static void open_dwarf(struct kernel_origin *self)
     if (!start)
         return;
     self->slide = start->address - text->header.sh_addr;
-    self->sources = source_map_open(file, &naming->search, naming->texts);
+    self->sources = source_map_open(file, &naming->search, self->origin.texts);
 }
 
 /* Only the innermost line: a kernel stack has the same frames whether or not debuginfo is installed. */
@@ -146,7 +146,7 @@ static void describe_line(struct kernel_origin *self, struct place *place)
     struct frame_name *name = &g_array_index(names, struct frame_name, 0);
     name->function = place->known.names->function;
     if (!source_map_is_spoilt(self->sources))
-        place->known.names = arena_copy(self->origin.naming->arena, name, sizeof *name);
+        place->known.names = arena_copy(self->origin.arena, name, sizeof *name);
 }
 
 static void describe(struct origin *origin, struct place *place, enum detail detail)
@@ -161,8 +161,8 @@ static void describe(struct origin *origin, struct place *place, enum detail det
 
 struct origin *kernel_origin_create(struct naming *naming)
 {
-    struct kernel_origin *self =
-        arena_own(naming->arena, ARENA_NEW(naming->arena, struct kernel_origin, 1), close_origin);
-    self->origin = (struct origin){.naming = naming, .label = "the kernel", .describe = describe};
+    struct kernel_origin *self = origin_create(naming, sizeof *self, close_origin);
+    self->origin.label = "the kernel";
+    self->origin.describe = describe;
     return &self->origin;
 }

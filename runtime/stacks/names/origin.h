@@ -49,8 +49,6 @@ struct place {
 
 /* What all origins share. */
 struct naming {
-    struct arena *arena;
-    struct texts *texts;
     struct debug_search search;
     uint64_t bytes_opened;
     uint64_t round; /* goes up with each stack: what a live process writes is looked at once in each */
@@ -58,6 +56,8 @@ struct naming {
 
 struct origin {
     struct naming *naming;
+    struct arena *arena; /* holds the origin and its places */
+    struct texts *texts;
     const char *label; /* for the report */
     /* Fills in `known` and `gap`, and raises `detail` unless a later try may find more. */
     void (*describe)(struct origin *origin, struct place *place, enum detail detail);
@@ -65,7 +65,10 @@ struct origin {
     bool (*read_code)(struct origin *origin, const struct place_key *start, uint64_t size, struct function_code *code);
 };
 
-/* Each lives in the arena, and reads nothing until a place is described. */
+/* Zeroed memory that starts with an origin. `close` is called on it when its arena is destroyed. */
+void *origin_create(struct naming *naming, size_t size, GDestroyNotify close);
+
+/* Each reads nothing until a place is described. */
 struct origin *file_origin_create(struct naming *naming, const struct held_file *file);
 struct origin *kernel_origin_create(struct naming *naming);
 struct origin *jit_origin_create(struct naming *naming, const struct address_space *space);
@@ -84,7 +87,7 @@ static inline uint64_t place_lookup_position(const struct place *place)
 static inline void place_set_function(struct place *place, struct frame_name name, const struct found_symbol *symbol,
                                       uint64_t address)
 {
-    place->known.names = arena_copy(place->key.origin->naming->arena, &name, sizeof name);
+    place->known.names = arena_copy(place->key.origin->arena, &name, sizeof name);
     place->known.name_count = 1;
     place->known.symbol_offset = address - symbol->address + place->key.is_return;
     place->known.symbol_size = symbol->size;

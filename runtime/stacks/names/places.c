@@ -1,5 +1,7 @@
 #include "runtime/stacks/names/places.h"
 
+#include "lib/list.h"
+
 enum {
     RECENT_BITS = 12,
 };
@@ -12,6 +14,8 @@ struct recent {
 
 struct places {
     struct naming *naming;
+    struct arena *arena;
+    struct texts *texts;
     GHashTable *by_key;
     GHashTable *copies;      /* by their contents */
     GHashTable *last_copies; /* by the address of the original, which may since have been used for another */
@@ -66,14 +70,21 @@ static void free_text(void *place)
     g_free(((struct place *)place)->text);
 }
 
-struct places *places_create(struct naming *naming)
+static void destroy_origin(void *origin)
+{
+    arena_destroy(((struct origin *)origin)->arena);
+}
+
+struct places *places_create(struct naming *naming, struct arena *arena, struct texts *texts)
 {
     struct places *places = g_new0(struct places, 1);
     places->naming = naming;
+    places->arena = arena;
+    places->texts = texts;
     places->by_key = g_hash_table_new_full(hash_key, are_same_key, NULL, free_text);
     places->copies = g_hash_table_new_full(hash_contents, have_same_contents, free_text, NULL);
     places->last_copies = g_hash_table_new(NULL, NULL);
-    places->origins = g_hash_table_new(NULL, NULL);
+    places->origins = g_hash_table_new_full(NULL, NULL, NULL, destroy_origin);
     return places;
 }
 
@@ -90,7 +101,7 @@ struct place *places_get(struct places *places, const struct place_key *key)
 {
     struct place *place = g_hash_table_lookup(places->by_key, key);
     if (!place) {
-        place = ARENA_NEW(places->naming->arena, struct place, 1);
+        place = ARENA_NEW(key->origin ? key->origin->arena : places->arena, struct place, 1);
         place->key = *key;
         g_hash_table_insert(places->by_key, &place->key, place);
     }
@@ -108,6 +119,25 @@ static struct origin *origin_of(struct places *places, const struct held_file *f
         g_hash_table_insert(places->origins, (void *)owner, origin);
     }
     return origin;
+}
+
+static gboolean is_of_any(void *key, void *place G_GNUC_UNUSED, void *origins)
+{
+    return g_hash_table_contains(origins, ((const struct place_key *)key)->origin);
+}
+
+void places_forget(struct places *places, const GPtrArray *owners)
+{
+    g_autoptr(GHashTable) origins = g_hash_table_new_full(NULL, NULL, destroy_origin, NULL);
+    FOR_EACH (const void *, owner, owners) {
+        void *origin;
+        if (g_hash_table_steal_extended(places->origins, owner, NULL, &origin))
+            g_hash_table_add(origins, origin);
+    }
+    if (!g_hash_table_size(origins))
+        return;
+    g_hash_table_foreach_remove(places->by_key, is_of_any, origins);
+    memset(places->recent, 0, sizeof places->recent);
 }
 
 static struct place *place_in_file(struct places *places, const struct raw_frame *frame)
@@ -137,19 +167,18 @@ struct place *places_of_frame(struct places *places, const struct raw_stack *sta
 
 static struct place *copy_contents(struct places *places, const struct code_place *known)
 {
-    struct naming *naming = places->naming;
     g_autofree struct frame_name *names = g_new(struct frame_name, known->name_count + 1);
     for (uint32_t i = 0; i < known->name_count; i++)
-        names[i] = (struct frame_name){texts_keep(naming->texts, known->names[i].function),
-                                       texts_keep(naming->texts, known->names[i].file), known->names[i].line};
+        names[i] = (struct frame_name){texts_keep(places->texts, known->names[i].function),
+                                       texts_keep(places->texts, known->names[i].file), known->names[i].line};
     struct place wanted = {.known = *known};
-    wanted.known.module = texts_keep(naming->texts, known->module);
-    wanted.known.build_id = texts_keep(naming->texts, known->build_id);
+    wanted.known.module = texts_keep(places->texts, known->module);
+    wanted.known.build_id = texts_keep(places->texts, known->build_id);
     wanted.known.names = names;
     struct place *place = g_hash_table_lookup(places->copies, &wanted);
     if (!place) {
-        wanted.known.names = arena_copy(naming->arena, names, known->name_count * sizeof *names);
-        place = arena_copy(naming->arena, &wanted, sizeof wanted);
+        wanted.known.names = arena_copy(places->arena, names, known->name_count * sizeof *names);
+        place = arena_copy(places->arena, &wanted, sizeof wanted);
         g_hash_table_add(places->copies, place);
     }
     return place;

@@ -3,13 +3,16 @@
 
 #include "runtime/stacks/names/origin.h"
 
-struct places *places_create(struct naming *naming);
+/* Copies, and the place of which nothing is known, go in `arena` and `texts`. */
+struct places *places_create(struct naming *naming, struct arena *arena, struct texts *texts);
 void places_destroy(struct places *places);
 
 /* `is_settled` becomes false if the frame is JIT code that may yet turn out to be another place. */
 struct place *places_of_frame(struct places *places, const struct raw_stack *stack, const struct raw_frame *frame,
                               bool *is_settled);
 struct place *places_get(struct places *places, const struct place_key *key);
+/* Frees the places of these held files and address spaces. */
+void places_forget(struct places *places, const GPtrArray *owners);
 /* The place with the same contents as one from a recording. */
 struct place *places_copy(struct places *places, const struct code_place *known);
 

@@ -2,6 +2,7 @@
 
 enum {
     MOST_EXAMPLES = 3,
+    MOST_TALLIES = 256, /* of each kind; a long run can see any number of files */
 };
 
 /* Each follows the list of the files or processes concerned. */
@@ -17,7 +18,7 @@ static const char *const explanations[GAP_COUNT] = {
 
 /* A file, or a reason for a cut. */
 struct tally {
-    const char *label;
+    char *label;
     uint64_t stacks, last_stack;
 };
 
@@ -29,7 +30,7 @@ struct shortfall {
 
 static GHashTable *new_tallies(void)
 {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 struct shortfall *shortfall_create(void)
@@ -53,9 +54,11 @@ void shortfall_destroy(struct shortfall *shortfall)
 static void count(GHashTable *tallies, const char *label, uint64_t stack)
 {
     struct tally *tally = g_hash_table_lookup(tallies, label);
+    if (!tally && g_hash_table_size(tallies) == MOST_TALLIES)
+        return;
     if (!tally) {
-        tally = g_memdup2(&(struct tally){.label = label}, sizeof *tally);
-        g_hash_table_insert(tallies, (char *)label, tally);
+        tally = g_memdup2(&(struct tally){.label = g_strdup(label)}, sizeof *tally);
+        g_hash_table_insert(tallies, tally->label, tally);
     }
     tally->stacks += !tally->stacks || tally->last_stack != stack;
     tally->last_stack = stack;
@@ -78,6 +81,11 @@ void shortfall_note(struct shortfall *shortfall, const struct stack *stack)
             count(shortfall->gaps[place->gap], *place->key.origin->label ? place->key.origin->label : "a file",
                   stack->id);
     }
+}
+
+void shortfall_forget(struct shortfall *shortfall, uint64_t id)
+{
+    g_hash_table_remove(shortfall->noted, GSIZE_TO_POINTER(id));
 }
 
 static int compare_tallies(const void *left, const void *right)
@@ -103,7 +111,8 @@ static void append_examples(GString *line, GHashTable *tallies, const char *sepa
     for (const GList *item = sorted; item && shown < MOST_EXAMPLES; item = item->next)
         g_string_append_printf(line, "%s%s", shown++ ? separator : "", ((const struct tally *)item->data)->label);
     if (g_hash_table_size(tallies) > shown)
-        g_string_append_printf(line, " and %u more", g_hash_table_size(tallies) - shown);
+        g_string_append_printf(line, " and %s%u more", g_hash_table_size(tallies) == MOST_TALLIES ? "at least " : "",
+                               g_hash_table_size(tallies) - shown);
 }
 
 static void print_each(GHashTable *tallies, const char *what, const char *explanation)

@@ -8,9 +8,10 @@
 #include <string.h>
 
 enum {
+    CHUNK_SIZE = 2 << 10,
     LONGEST_TEXT = 16 << 10,
-    LONGEST_MANGLED =
-        4 << 10, /* which bounds the demangler's use of the stack; its own limit is too low for real C++ */
+    /* This bounds the demangler's use of the stack. Its own limit is too low for real C++. */
+    LONGEST_MANGLED = 4 << 10,
 };
 
 struct texts {
@@ -21,7 +22,7 @@ struct texts {
 struct texts *texts_create(void)
 {
     struct texts *texts = g_new(struct texts, 1);
-    *texts = (struct texts){g_string_chunk_new(LONGEST_TEXT), g_hash_table_new(g_str_hash, g_str_equal)};
+    *texts = (struct texts){g_string_chunk_new(CHUNK_SIZE), g_hash_table_new(g_str_hash, g_str_equal)};
     return texts;
 }
 
