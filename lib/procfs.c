@@ -9,6 +9,8 @@ enum {
     LINKS_OF_ONE_THREAD = 3,
 };
 
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
 static char *read_proc(pid_t thread, const char *name)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", thread, name);
@@ -61,4 +63,10 @@ bool process_has_threads(pid_t process)
     struct stat status;
     return readlink(program, &(char){0}, 1) >= 0 || errno != ENOENT ||
            (stat(threads, &status) == 0 && status.st_nlink > LINKS_OF_ONE_THREAD);
+}
+
+bool process_is_in_pid_namespace(void)
+{
+    struct stat namespace;
+    return stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE;
 }

@@ -22,3 +22,6 @@ bool process_status(pid_t thread, const char *label, uint64_t *value);
 
 /* False once all its threads have exited, even if it has not been waited for. */
 bool process_has_threads(pid_t process);
+
+/* Whether this process is in any but the machine's first. */
+bool process_is_in_pid_namespace(void);

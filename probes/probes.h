@@ -56,3 +56,7 @@ struct probe_losses {
 
 /* Of what is attached now. */
 struct probe_losses probes_losses(struct probes *probes);
+
+/* Some probes start this program again, under this name, to clear up after them. It must then only call this. */
+#define PROBES_SWEEPER "probe-sweeper"
+void probes_run_sweeper(void);

@@ -1,5 +1,6 @@
 #include "probes/tracefs.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mount.h>
@@ -10,7 +11,7 @@ int tracefs_open(const char *name, int flags)
 {
     g_autofree char *path = g_build_filename("/sys/kernel/tracing", name, NULL);
     int file = open(path, flags | O_CLOEXEC);
-    int context = file < 0 ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
+    int context = file < 0 && errno == ENOENT ? fsopen("tracefs", FSOPEN_CLOEXEC) : -1;
     if (context < 0)
         return file;
     int root = fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0 ? fsmount(context, FSMOUNT_CLOEXEC, 0) : -1;

@@ -7,10 +7,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 enum {
     CLOSING_THREADS = 16,
+    SETTLING_NS = 1000000000,
 };
 
 /* One handler's breakpoints. */
@@ -40,6 +42,9 @@ struct follower {
     struct probes *estate;  /* holds what is inherited, which must outlast the task that it was given to */
     uint64_t exposed_until; /* an exit before then may have taken another process's breakpoints along */
     unsigned late;
+    /* Threads that may have been inside fork when they were given an event, too late for that child to inherit it. */
+    GHashTable *unsure;
+    uint64_t settled_at; /* from then on none is added, or each first child would need events of its own for ever */
 };
 
 static struct follower *follower_of(struct probes *probes)
@@ -87,13 +92,22 @@ static void anchor(const struct follower *follower, const struct set *set, pid_t
 }
 
 /* A task that has ended is no failure. */
+static bool give(const struct follower *follower, const struct set *set, pid_t thread)
+{
+    if (now() < follower->settled_at)
+        g_hash_table_add(follower->unsure, GINT_TO_POINTER(thread));
+    return heritage_give(set->event, thread, follower->estate) || errno == ESRCH;
+}
+
 static bool set_in_member(const struct follower *follower, const struct set *set, pid_t process, struct member *member)
 {
     if (!follower->inherits)
         return breakpoints_set(set->breakpoints, process, holder_of(follower, member)) || errno == ESRCH;
     g_autoptr(GArray) threads = process_threads(process);
+    if (!threads->len && kill(process, 0) == 0)
+        return false;
     for (guint i = 0; i < threads->len; i++)
-        if (!heritage_give(set->event, g_array_index(threads, pid_t, i), follower->estate) && errno != ESRCH)
+        if (!give(follower, set, g_array_index(threads, pid_t, i)))
             return false;
     member->bequeaths_since = now();
     anchor(follower, set, process, member);
@@ -127,11 +141,12 @@ static void add_tree(struct follower *follower)
 static void note_start(struct follower *follower, const struct task_record *record)
 {
     const struct member *parent = find_member(follower, record->parent);
-    bool has_inherited = parent && follower->inherits && record->time > parent->bequeaths_since;
+    bool has_inherited = parent && follower->inherits && record->time > parent->bequeaths_since &&
+                         !g_hash_table_remove(follower->unsure, GINT_TO_POINTER(record->parent_thread));
     if (record->process != record->thread) {
         if (parent && follower->inherits && !has_inherited)
             FOR_EACH (const struct set *, set, follower->sets)
-                heritage_give(set->event, record->thread, follower->estate);
+                give(follower, set, record->thread);
     } else if (!parent) {
         remove_member(follower, record->process); /* in case its id was reused, and that news lost */
     } else if (!find_member(follower, record->process)) {
@@ -144,16 +159,17 @@ static void note_start(struct follower *follower, const struct task_record *reco
 
 static void note_end(struct follower *follower, const struct task_record *record)
 {
-    if (!find_member(follower, record->process))
+    const struct member *member = find_member(follower, record->process);
+    if (!member)
         return;
-    if (record->time < follower->exposed_until) {
+    bool exposes_own_process = record->process != record->thread && record->time < member->anchored_since;
+    if (exposes_own_process || record->time < follower->exposed_until) {
         follower->exposed_until = 0;
         follower->late++;
     }
     if (record->process != record->thread)
         return;
-    /* The kernel also ends a task's perf events, though not its links, when it runs a program that raises its rights.
-     */
+    /* A task's perf events, though not its links, also end when it runs a program that raises its rights. */
     bool goes_on = process_is_running(record->process);
     if (goes_on && !follower->inherits && breakpoints_share_a_link())
         return;
@@ -197,6 +213,7 @@ static void stop(struct probes *probes)
             close(set->breakpoints->program);
     g_ptr_array_unref(follower->sets);
     g_hash_table_unref(follower->members);
+    g_hash_table_unref(follower->unsure);
     g_mutex_clear(&follower->lock);
     *follower = (struct follower){0};
 }
@@ -208,6 +225,7 @@ static bool start(struct follower *follower)
     follower->needs_anchors = follower->inherits && heritage_can_be_swapped();
     follower->sets = g_ptr_array_new_with_free_func(g_free);
     follower->members = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    follower->unsure = g_hash_table_new(NULL, NULL);
     follower->estate = probes_create(&follower->probes->options);
     follower->closers = g_thread_pool_new(close_holder, NULL, CLOSING_THREADS, FALSE, NULL);
     follower->probes->before_detach = stop;
@@ -215,7 +233,29 @@ static bool start(struct follower *follower)
     g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
     if (!(follower->watch = task_watch_create(note_task, follower)))
         return false;
-    add_tree(follower);
+    add_member(follower, follower->target, false);
+    if (follower->probes->options.target) /* a command of ours has no children yet */
+        add_tree(follower);
+    return true;
+}
+
+static bool add_set(struct follower *follower, struct breakpoints *breakpoints)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
+    struct set set = {.breakpoints = breakpoints};
+    if (follower->inherits ? !(set.event = heritage_create(follower->probes, breakpoints, follower->estate))
+                           : (breakpoints->program = fcntl(breakpoints->program, F_DUPFD_CLOEXEC, 0)) < 0)
+        return false;
+    g_ptr_array_add(follower->sets, g_memdup2(&set, sizeof set));
+    if (follower->probes->options.target)
+        follower->settled_at = UINT64_MAX;
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, follower->members);
+    for (void *process, *member; g_hash_table_iter_next(&each, &process, &member);)
+        if (!set_in_member(follower, &set, GPOINTER_TO_INT(process), member))
+            return false;
+    if (follower->settled_at)
+        follower->settled_at = now() + SETTLING_NS;
     return true;
 }
 
@@ -227,16 +267,8 @@ bool follower_add(struct probes *probes, pid_t target, struct breakpoints *break
         if (!start(follower))
             return false;
     }
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&follower->lock);
-    struct set set = {.breakpoints = breakpoints};
-    if (follower->inherits ? !(set.event = heritage_create(probes, breakpoints, follower->estate))
-                           : (breakpoints->program = fcntl(breakpoints->program, F_DUPFD_CLOEXEC, 0)) < 0)
+    if (!add_set(follower, breakpoints))
         return false;
-    g_ptr_array_add(follower->sets, g_memdup2(&set, sizeof set));
-    GHashTableIter each;
-    g_hash_table_iter_init(&each, follower->members);
-    for (void *process, *member; g_hash_table_iter_next(&each, &process, &member);)
-        if (!set_in_member(follower, &set, GPOINTER_TO_INT(process), member))
-            return false;
+    task_watch_catch_up(follower->watch); /* with the children that were born meanwhile */
     return true;
 }

@@ -40,7 +40,7 @@ static bool is_used_by_others(const struct binary *binary, pid_t target)
         return true;
     bool is_program = binary_is_program(binary);
     g_autoptr(GArray) processes = process_list();
-    for (guint i = 0; i < processes->len; i++) {
+    for (guint i = processes->len; i-- > 0;) { /* the kernel's own threads come first, and we ourselves near the end */
         pid_t process = g_array_index(processes, pid_t, i);
         if ((is_program ? runs_program(process, &file) : maps_library(process, &file)) &&
             !(target && process_descends(process, target)))

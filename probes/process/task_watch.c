@@ -20,6 +20,7 @@ struct task_watch {
     void *context;
     int map, stop;
     struct perf_buffer *rings;
+    GMutex lock; /* for the rings and the records */
     GArray *records;
     GThread *thread;
 };
@@ -40,6 +41,16 @@ static int compare_times(gconstpointer left, gconstpointer right)
     return (a->time > b->time) - (a->time < b->time);
 }
 
+void task_watch_catch_up(struct task_watch *watch)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&watch->lock);
+    perf_buffer__consume(watch->rings);
+    g_array_sort(watch->records, compare_times); /* each CPU has its own ring */
+    for (guint i = 0; i < watch->records->len; i++)
+        watch->listen(watch->context, &g_array_index(watch->records, struct task_record, i));
+    g_array_set_size(watch->records, 0);
+}
+
 static void *watch_tasks(void *argument)
 {
     struct task_watch *watch = argument;
@@ -48,11 +59,7 @@ static void *watch_tasks(void *argument)
     struct pollfd waits[] = {{watch->stop, POLLIN, 0}, {perf_buffer__epoll_fd(watch->rings), POLLIN, 0}};
     while (!waits[0].revents) {
         poll(waits, G_N_ELEMENTS(waits), -1);
-        perf_buffer__consume(watch->rings);
-        g_array_sort(watch->records, compare_times); /* each CPU has its own ring */
-        for (guint i = 0; i < watch->records->len; i++)
-            watch->listen(watch->context, &g_array_index(watch->records, struct task_record, i));
-        g_array_set_size(watch->records, 0);
+        task_watch_catch_up(watch);
     }
     return NULL;
 }
@@ -77,6 +84,7 @@ struct task_watch *task_watch_create(task_listener *listen, void *context)
         .stop = eventfd(0, EFD_CLOEXEC),
         .map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, 4, 4, libbpf_num_possible_cpus(), NULL),
     };
+    g_mutex_init(&watch->lock);
     if (watch->stop >= 0 && watch->map >= 0 &&
         (watch->rings = perf_buffer__new_raw(watch->map, RING_PAGES, &tasks, take_record, watch, NULL)) &&
         (watch->thread = thread_start(watch_tasks, watch, NULL)))
@@ -99,5 +107,6 @@ void task_watch_destroy(struct task_watch *watch)
     if (watch->stop >= 0)
         close(watch->stop);
     g_array_unref(watch->records);
+    g_mutex_clear(&watch->lock);
     g_free(watch);
 }

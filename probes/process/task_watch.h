@@ -18,3 +18,5 @@ struct task_watch;
 /* Calls the listener from that thread, in the order of time. NULL, with errno, on failure. */
 struct task_watch *task_watch_create(task_listener *listen, void *context);
 void task_watch_destroy(struct task_watch *watch);
+/* Returns once the listener has heard of all that has happened so far, perhaps on this thread. */
+void task_watch_catch_up(struct task_watch *watch);

@@ -1,15 +1,16 @@
 #include "probes/process/trace_events.h"
 
+#include "lib/procfs.h"
+#include "lib/thread.h"
 #include "probes/perf_event.h"
 #include "probes/tracefs.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <spawn.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
-#include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -20,53 +21,70 @@
 enum {
     SWEEPS = 600,
     SWEEP_INTERVAL_US = 50000,
+    SWEEPER_REQUESTS = STDIN_FILENO,
+    SWEEPER_DEFINITIONS = STDOUT_FILENO,
 };
 
 struct trace_events {
-    char run[24]; /* starts the name of each of our events */
+    int64_t run;
     unsigned count;
-    int sweeper; /* a socket */
+    int definitions; /* holds the run's lock */
+    int requests;    /* a socket to the sweeper */
+    pid_t sweeper;
 };
 
-/*
- * An event that is defined but not yet in use looks abandoned, so this lock is held until the sweeper uses it.
- * Truncating the file would remove everyone's events.
- */
-static int lock_definitions(void)
+/* Truncating the file would remove everyone's events. */
+static int open_definitions(void)
 {
-    int file = tracefs_open("uprobe_events", O_RDWR | O_APPEND);
-    while (file >= 0 && flock(file, LOCK_EX) != 0 && errno == EINTR)
-        continue;
-    return file;
+    return tracefs_open("uprobe_events", O_RDWR | O_APPEND);
 }
 
 bool trace_events_can_be_defined(void)
 {
-    int file = tracefs_open("uprobe_events", O_WRONLY | O_APPEND);
+    int file = open_definitions();
     return file >= 0 && close(file) == 0;
 }
 
-/* Removes the unused events of any run, since a sweeper can be killed too. Says whether all of ours have gone. */
-static bool sweep(const char *run)
+static struct flock lock_of(int64_t run)
 {
-    int file = lock_definitions();
+    return (struct flock){.l_type = F_WRLCK, .l_start = run, .l_len = 1};
+}
+
+/* The lock that `definitions` itself holds does not count. */
+static bool is_in_other_hands(int definitions, const char *name)
+{
+    struct flock lock = lock_of(g_ascii_strtoll(name + strlen("run"), NULL, 16));
+    return fcntl(definitions, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+static GHashTable *list_names(void)
+{
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    int file = open_definitions();
     FILE *lines = file < 0 ? NULL : fdopen(file, "r");
     if (!lines)
-        return true;
-    g_autoptr(GHashTable) names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        return names;
     for (char line[PATH_MAX], name[64]; fgets(line, sizeof line, lines);)
-        if (sscanf(line, "%*c:" GROUP "/%63s", name) == 1)
+        if (sscanf(line, "%*c:" GROUP "/%63s", name) == 1 && g_str_has_prefix(name, "run"))
             g_hash_table_add(names, g_strdup(name));
+    (void)fclose(lines);
+    return names;
+}
+
+/* Removes the events of our run, and of those that have gone. False if one is still in use. */
+static bool sweep(int definitions)
+{
+    g_autoptr(GHashTable) names = list_names();
     bool is_clean = true;
     GHashTableIter each;
     g_hash_table_iter_init(&each, names);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
-        is_clean &= dprintf(file, "-:" GROUP "/%s\n", (char *)name) > 0 || !g_str_has_prefix(name, run);
-    (void)fclose(lines);
+        if (!is_in_other_hands(definitions, name))
+            is_clean &= dprintf(definitions, "-:" GROUP "/%s\n", (char *)name) > 0 || errno != EBUSY;
     return is_clean;
 }
 
-/* For the sweeper, which never calls exec: the last flag saves a pass to set breakpoints in it. */
+/* For the sweeper, which calls exec no more: the last flag saves a pass to set breakpoints in it. */
 static struct perf_event_attr idle_use(uint32_t id)
 {
     return (struct perf_event_attr){
@@ -78,55 +96,82 @@ static struct perf_event_attr idle_use(uint32_t id)
     };
 }
 
-/* Answers each id with its own process id, once it uses that event, or with minus errno. */
-static void use_events(int requests)
+void probes_run_sweeper(void)
 {
-    for (uint32_t id; recv(requests, &id, sizeof id, 0) == sizeof id;) {
+    prctl(PR_SET_NAME, PROBES_SWEEPER);
+    for (uint32_t id; recv(SWEEPER_REQUESTS, &id, sizeof id, 0) == sizeof id;) {
         struct perf_event_attr use = idle_use(id);
-        pid_t answer = syscall(SYS_perf_event_open, &use, 0, -1, -1, 0) < 0 ? -errno : getpid();
-        send(requests, &answer, sizeof answer, MSG_NOSIGNAL);
+        syscall(SYS_perf_event_open, &use, 0, -1, -1, 0);
     }
+    closefrom(SWEEPER_DEFINITIONS + 1);
+    /* A run that was killed may still be closing its own. */
+    for (int i = 0; i < SWEEPS && !sweep(SWEEPER_DEFINITIONS); i++)
+        g_usleep(SWEEP_INTERVAL_US);
 }
 
-static G_NORETURN void run_sweeper(int requests, const char *run)
+/* It is this program anew, since a fork would keep our BPF maps alive. Signals to our group or terminal miss it. */
+static int spawn_sweeper(struct trace_events *events, int requests)
 {
-    setsid();
-    prctl(PR_SET_NAME, "probe-sweeper");
-    dup2(requests, STDIN_FILENO);
-    close_range(STDIN_FILENO + 1, UINT_MAX, 0);
-    use_events(STDIN_FILENO);
-    close_range(0, UINT_MAX, 0);
-    /* The run may still be closing its own. */
-    for (int i = 0; i < SWEEPS && !sweep(run); i++)
-        g_usleep(SWEEP_INTERVAL_US);
-    _exit(0);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, requests, SWEEPER_REQUESTS);
+    posix_spawn_file_actions_adddup2(&files, events->definitions, SWEEPER_DEFINITIONS);
+    posix_spawn_file_actions_addclosefrom_np(&files, SWEEPER_DEFINITIONS + 1);
+    posix_spawn_file_actions_addchdir_np(&files, "/");
+    sigset_t every_signal;
+    sigfillset(&every_signal);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &every_signal);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
+    int failure =
+        posix_spawn(&events->sweeper, "/proc/self/exe", &files, &attributes, (char *[]){PROBES_SWEEPER, NULL}, environ);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&files);
+    return failure;
 }
 
 struct trace_events *trace_events_create(void)
 {
+    struct trace_events events = {.run = (int64_t)g_random_int() << 30 ^ g_random_int()};
+    struct flock lock = lock_of(events.run);
     int ends[2];
-    uint64_t unique;
-    if (getrandom(&unique, sizeof unique, GRND_INSECURE) < 0 ||
-        socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return NULL;
-    struct trace_events *events = g_new0(struct trace_events, 1);
-    g_snprintf(events->run, sizeof events->run, "run%016" PRIx64, unique);
-    events->sweeper = ends[0];
-    pid_t parent = fork();
-    if (parent == 0) {
-        if (_Fork() == 0) /* an orphan, which nobody here need wait for */
-            run_sweeper(ends[1], events->run);
-        _exit(0);
-    }
-    if (parent > 0)
-        waitpid(parent, NULL, 0);
+    events.requests = ends[0];
+    events.definitions = open_definitions();
+    bool is_locked = events.definitions >= 0 && fcntl(events.definitions, F_OFD_SETLK, &lock) == 0;
+    int failure = is_locked ? spawn_sweeper(&events, ends[1]) : errno;
     close(ends[1]);
-    return events;
+    if (!failure)
+        return g_memdup2(&events, sizeof events);
+    close(events.requests);
+    if (events.definitions >= 0)
+        close(events.definitions);
+    errno = failure;
+    return NULL;
+}
+
+static void *await_sweeper(void *sweeper)
+{
+    while (waitpid(GPOINTER_TO_INT(sweeper), NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return NULL;
 }
 
 void trace_events_destroy(struct trace_events *events)
 {
-    close(events->sweeper);
+    bool was_killed = waitpid(events->sweeper, NULL, WNOHANG) != 0;
+    close(events->requests);
+    if (was_killed) {
+        sweep(events->definitions);
+    } else if (process_is_in_pid_namespace()) { /* which may end with us, and take the sweeper along */
+        await_sweeper(GINT_TO_POINTER(events->sweeper));
+    } else {
+        GThread *waiter = thread_start(await_sweeper, GINT_TO_POINTER(events->sweeper), NULL);
+        g_clear_pointer(&waiter, g_thread_unref);
+    }
+    close(events->definitions);
     g_free(events);
 }
 
@@ -152,29 +197,13 @@ static uint32_t read_id(const char *name)
     return is_read ? (uint32_t)strtoul(text, NULL, 10) : 0;
 }
 
-/* Gives the sweeper's process id, or 0 with errno. */
-static pid_t have_sweeper_use(const struct trace_events *events, uint32_t id)
-{
-    pid_t answer = -ECHILD;
-    if (send(events->sweeper, &id, sizeof id, MSG_NOSIGNAL) > 0)
-        while (recv(events->sweeper, &answer, sizeof answer, 0) < 0 && errno == EINTR)
-            continue;
-    if (answer < 0)
-        errno = -answer;
-    return MAX(answer, 0);
-}
-
 uint32_t trace_events_define(struct trace_events *events, const struct breakpoints *breakpoints, struct probes *holder)
 {
-    int file = lock_definitions();
-    if (file < 0)
-        return 0;
-    g_autofree char *name = g_strdup_printf("%s_%u", events->run, events->count++);
-    uint32_t id = write_definition(file, name, breakpoints) ? read_id(name) : 0;
-    pid_t sweeper = id ? have_sweeper_use(events, id) : 0;
-    int reason = errno;
-    close(file);
-    errno = reason;
+    g_autofree char *name = g_strdup_printf("run%016" PRIx64 "_%u", events->run, events->count++);
+    uint32_t id = write_definition(events->definitions, name, breakpoints) ? read_id(name) : 0;
     /* A program on any perf event serves the whole trace event. On an inherited one, a child's exit would detach it. */
-    return sweeper && perf_event_attach(holder, idle_use(id), sweeper, -1, breakpoints->program, 0) ? id : 0;
+    if (!id || !perf_event_attach(holder, idle_use(id), events->sweeper, -1, breakpoints->program, 0))
+        return 0;
+    send(events->requests, &id, sizeof id, MSG_NOSIGNAL);
+    return id;
 }

@@ -2,6 +2,9 @@
  * Definitions of uprobes in tracefs. A definition sets no breakpoint, but it outlives its maker. So a process of its
  * own, the sweeper, removes them when the run has ended in any way. It is also their last user, which spares the run
  * the tenth of a second that the kernel takes to let go of each.
+ *
+ * Each run has a random number. It is in the names of its events, and the run and its sweeper lock that byte of
+ * `uprobe_events`. So a sweeper can tell, from any pid namespace, what was left when another one was killed.
  */
 #pragma once
 
@@ -13,6 +16,7 @@ bool trace_events_can_be_defined(void);
 
 /* Starts the sweeper. NULL, with errno, on failure. */
 struct trace_events *trace_events_create(void);
+/* Once nothing of ours uses the events. */
 void trace_events_destroy(struct trace_events *events);
 
 /*

@@ -76,6 +76,10 @@ static bool flush_stdout(GError **error)
 
 int main(int argc, char **argv)
 {
+    if (g_strcmp0(argv[0], PROBES_SWEEPER) == 0) {
+        probes_run_sweeper();
+        return EXIT_SUCCESS;
+    }
     fill_closed_streams();
     output_adopt_stderr();
     inheritance_note();

@@ -1,15 +1,13 @@
 /* Creates the run's maps, each sized by what the script does, and maps those that user space reads directly. */
 #include "lang/ir/texts.h"
 #include "lib/btf.h"
+#include "lib/procfs.h"
 #include "lib/thread.h"
 #include "runtime/kernel/state.h"
 #include "runtime/stacks/capture.h"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 static bool find_task_layout(struct task_layout *task, GError **error)
 {
@@ -61,7 +59,6 @@ static bool load_object(struct kernel *kernel, GError **error)
 {
     const struct kernel_options *options = &kernel->options;
     kernel->needs = find_needs(kernel->layout, options->ring_bytes);
-    struct stat namespace;
     kernel->settings = (struct settings){
         .longest_text = longest_text(kernel->program),
         .cpus = kernel->layout->slot_count / SLOTS_PER_CPU,
@@ -72,7 +69,7 @@ static bool load_object(struct kernel *kernel, GError **error)
         .table_room = kernel->needs.table_room,
         .key_mask = kernel->needs.key_mask,
         .own_pid = getpid(),
-        .in_pid_namespace = stat("/proc/self/ns/pid", &namespace) != 0 || namespace.st_ino != INITIAL_PID_NAMESPACE,
+        .in_pid_namespace = process_is_in_pid_namespace(),
         .follows_target = options->target && (options->target_only || (kernel->program->kernel_flags & USES_TARGETS)),
         .target_was_running = !options->program,
         .target_only = options->target_only,

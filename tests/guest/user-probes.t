@@ -9,7 +9,9 @@ workload user_tree -g -pthread -L"$WORK" -ltotal -Wl,-rpath,'$ORIGIN'
 workload user_marks
 workload user_returns -g
 check_process_tree
+serve other "$WORK/user_tree"
 check_inheritance
+stop_servers
 check_markers
 
 run -c "$WORK/user_returns" -e '

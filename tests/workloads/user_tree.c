@@ -2,11 +2,14 @@
  * Calls work() once itself, in each of two threads, in a forked child, and in a child that runs it anew. A third child
  * is killed. With "serve", it calls work() for each line of input instead; after the line "fork", a child does.
  * With "dynasty", it starts three generations of three children, some through exec: 79 calls of work().
+ * With "brood", it keeps starting children until a line comes; then each of them calls work(), and it prints how many.
  */
+#include <poll.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -48,10 +51,40 @@ static void have_children(const char *program, int generations)
     }
 }
 
+static void raise_brood(void)
+{
+    enum {
+        MOST_CHILDREN = 200,
+        BALLAST = 64 << 20, /* makes each fork slow, so that one is under way at almost any moment */
+    };
+    int gate[2], children = 0;
+    void *ballast = mmap(NULL, BALLAST, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (ballast == MAP_FAILED || pipe(gate) != 0)
+        return;
+    madvise(ballast, BALLAST, MADV_NOHUGEPAGE);
+    memset(ballast, 1, BALLAST);
+    puts("ready");
+    fflush(stdout);
+    for (; !poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, children < MOST_CHILDREN ? 0 : -1); children++) {
+        if (fork() == 0) {
+            close(gate[1]);
+            _exit(read(gate[0], &(char){0}, 1) || work(NULL));
+        }
+    }
+    close(gate[1]);
+    while (wait(NULL) > 0)
+        continue;
+    printf("%d\n", children);
+}
+
 int main(int count, char **arguments)
 {
     if (count > 1 && strcmp(arguments[1], "serve") == 0) {
         serve();
+        return 0;
+    }
+    if (count > 1 && strcmp(arguments[1], "brood") == 0) {
+        raise_brood();
         return 0;
     }
     if (count > 1 && strcmp(arguments[1], "dynasty") == 0) {
