@@ -221,6 +221,27 @@ static void emit_turning(struct emitter *emitter, label turn)
     emitter->can_fail = true;
 }
 
+static bool prints(const struct frame *frame)
+{
+    for (unsigned i = 0; i < frame->function_count; i++)
+        FOR_EACH_INSTRUCTION (instruction, frame->functions[i].function)
+            if (instruction->opcode == IR_PRINT)
+                return true;
+    return false;
+}
+
+/* Samples come at a rate of their own, whatever we print. */
+static void emit_echo_check(struct emitter *emitter)
+{
+    struct assembler *assembler = &emitter->assembler;
+    if (emitter->handler->hook == HOOK_PERF_EVENT || !prints(emitter->frame))
+        return;
+    emit_move(assembler, R1, SLOT);
+    emit_load(assembler, BPF_DW, R2, STACK, CONTEXT_AT);
+    emit_number(assembler, R3, hook_is_raised_by_task(emitter->handler->hook));
+    emit_call_runtime(assembler, "drop_echo");
+}
+
 static void emit_finish(struct emitter *emitter, label out)
 {
     struct assembler *assembler = &emitter->assembler;
@@ -235,6 +256,7 @@ static void emit_finish(struct emitter *emitter, label out)
         emit_call_runtime(assembler, "report_uncaught");
         place_label(assembler, fine);
     }
+    emit_echo_check(emitter);
     emit_move(assembler, R1, SLOT);
     emit_memory_address(assembler, R2, emitter->layout->times + emitter->handler->index * sizeof(struct handler_time));
     emit_call_runtime(assembler, "end_hit");

@@ -49,6 +49,7 @@ struct layout {
     uint32_t frame_size;            /* so the first `struct slot` is at this offset */
     uint32_t output_room;
     uint32_t longest_key; /* of an addition */
+    bool prints;          /* in any kernel handler */
 
     /* These grow as handlers are emitted. */
     GByteArray *data; /* follows the slots */

@@ -27,5 +27,6 @@ long wake_reader(void);
 
 /* task.bpf.c */
 long kernel_pid(void);
+long kernel_user_registers(void);
 long kernel_in_compat_syscall(void);
 long kernel_in_target_set(__u64 pid);

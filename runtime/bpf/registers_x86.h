@@ -26,6 +26,10 @@ enum {
     CODE_SEGMENT_32 = 0x23,
     RED_ZONE = 128,
     SIGNAL_SP_OFFSET = 160, /* in a 64-bit ucontext */
+    CALL_READ = 0,
+    CALL_WRITE = 1,
+    CALL_READV = 19,
+    CALL_WRITEV = 20,
     CALL_CLONE = 56,
     CALL_EXECVE = 59,
     CALL_EXECVE_32 = 11,

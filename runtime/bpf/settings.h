@@ -9,6 +9,10 @@ struct task_layout {
     __u32 pid_level, pid_numbers, upid_size, upid_number, upid_namespace;
 };
 
+enum {
+    MOST_ECHOES = 16,
+};
+
 /* Frozen before any program loads, so the verifier folds these in. */
 struct settings {
     __u32 longest_text; /* MAXSTRINGLEN - 1 */
@@ -17,6 +21,7 @@ struct settings {
     __u32 table_room; /* the last offset at which an entry may start */
     __u32 key_mask;   /* covers the number of words in any addition's key */
     __u32 own_pid;
+    __u32 echoes[MOST_ECHOES]; /* the processes that our output keeps busy, up to a 0 */
     __u32 in_pid_namespace, follows_target, target_was_running, target_only, time_handlers, suppress_errors;
     __u64 target;
     struct task_layout task;
@@ -40,6 +45,7 @@ enum loss {
     LOST_UPDATE,       /* an array's bucket was held by the hit that this one interrupted */
     LOST_TO_TIMER,     /* assignments between a timer's read and its write */
     LOST_TEXT,         /* strings that were cut */
+    LOST_ECHO,         /* prints that our own output caused */
     LOSS_KINDS,
 };
 

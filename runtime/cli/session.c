@@ -76,6 +76,7 @@ bool session_load(struct session *session, GError **error)
         .stacks = session->stacks,
         .target = plan->target->pid,
         .program = plan->target->is_child ? plan->target->program : NULL,
+        .output = plan->output->descriptor,
         .target_only = options->target_only && plan->target->pid,
         .suppress_errors = options->suppress_errors,
         .time_handlers = options->time_handlers,

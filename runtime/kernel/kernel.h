@@ -9,6 +9,7 @@ struct kernel_options {
     struct stacks *stacks;
     pid_t target;        /* 0 if there is none */
     const char *program; /* what a -c child will run, or NULL */
+    int output;          /* the descriptor that prints go to, or -1 */
     bool target_only;
     bool suppress_errors;
     bool time_handlers;     /* -t */

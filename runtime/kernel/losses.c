@@ -92,6 +92,10 @@ void kernel_describe_losses(struct kernel *kernel, GString *out)
              "return");
     describe_silences(out, &kernel->missed);
     describe(out, lost_stacks(kernel), "stacks: new ones came faster than they could be stored");
+    if (kernel->control->lost[LOST_ECHO])
+        g_string_append_printf(out,
+                               "left out %llu prints from the processes that carry this output; they would feed it\n",
+                               kernel->control->lost[LOST_ECHO]);
     if (kernel->control->lost[LOST_TEXT])
         g_string_append_printf(out, "cut %llu strings at %u bytes; raise that with -D MAXSTRINGLEN=N, up to %d\n",
                                kernel->control->lost[LOST_TEXT], kernel->settings.longest_text, TEXT_CAPACITY);

@@ -1,6 +1,7 @@
 /* Creates the run's maps, each sized by what the script does, and maps those that user space reads directly. */
 #include "lang/ir/texts.h"
 #include "lib/btf.h"
+#include "lib/output_readers.h"
 #include "lib/procfs.h"
 #include "lib/thread.h"
 #include "runtime/kernel/state.h"
@@ -55,6 +56,19 @@ static void use_maps(struct kernel *kernel)
         runtime_object_use_map(kernel->object, "targets");
 }
 
+/* Whoever names a process as the target wants all of it, and a command's descendants do not read our output. */
+static void find_echoes(struct kernel *kernel)
+{
+    const struct kernel_options *options = &kernel->options;
+    if (!kernel->layout->prints || (options->target_only && options->program))
+        return;
+    g_autoptr(GArray) processes = output_readers(options->output);
+    g_array_prepend_val(processes, kernel->settings.own_pid);
+    for (guint i = 0, count = 0; i < processes->len && count < MOST_ECHOES; i++)
+        if (g_array_index(processes, pid_t, i) != options->target)
+            kernel->settings.echoes[count++] = g_array_index(processes, pid_t, i);
+}
+
 static bool load_object(struct kernel *kernel, GError **error)
 {
     const struct kernel_options *options = &kernel->options;
@@ -79,6 +93,7 @@ static bool load_object(struct kernel *kernel, GError **error)
     };
     if (!(kernel->object = runtime_object_open(error)) || !find_task_layout(&kernel->settings.task, error))
         return false;
+    find_echoes(kernel);
     use_maps(kernel);
     if (kernel->program->kernel_flags & USES_STACKS) {
         struct capture_options capture = {.user_stacks = kernel->needs.takes_user_stacks,
