@@ -135,7 +135,7 @@ static bool check_existing(int handle, struct file_owner owner, GError **error)
     if (fstat(handle, &status) != 0)
         return fail_with_cause(error);
     return !owner.is_given || !S_ISREG(status.st_mode) || status.st_uid == owner.user || status.st_mode & S_IWOTH ||
-           fail(error, "it belongs to another user than that of --user");
+           fail(error, "it belongs to another user than that of --user; remove it first");
 }
 
 static int open_existing(int directory, const char *name, struct file_owner owner, GError **error)

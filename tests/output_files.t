@@ -51,6 +51,10 @@ is 'and a private file stays private' "$(stat -c '%U %a' shared/private.db)" 'no
 echo kept >kept
 run -o kept --export missing/out.svg -e "$fill" 1
 is 'a run that cannot start leaves the file of -o alone' "$status $(<kept)" '1 kept'
+cp kept kept.svg
+cp kept kept.db
+run -o kept --export kept.svg --export-array a --record kept.db -e 'global a probe begin { a[1]++; error("usage") }'
+is 'so does one that fails in begin, and its exports' "$status $(cat kept kept.svg kept.db | xargs)" '1 kept kept kept'
 run -o kept -e 'probe oneshot { }'
 is 'and one that prints nothing empties it' "$status $(wc -c <kept)" '0 0'
 echo "$fill" >fill.stp

@@ -94,6 +94,28 @@ exec 3>&-
 like 'and a run whose reader has stalled' "$status $(<stalled.err)" '^1 .*before the output is complete'
 is 'which still leaves its recording' "$("$STACKTAP" --replay stalled.db)" 7
 
+exec 3<>stalled
+late='probe end { for (i = 1; i < 9; i++) a[1] += i; print(1) } global a'
+"$STACKTAP" -v -e "$chatter $late" --export-array a --export late.folded >stalled 2>stalled.err &
+tracer=$!
+await grep -qs live stalled.err
+await is_full
+kill -TERM $tracer
+await is_gone $tracer || kill -KILL $tracer
+finish
+exec 3>&-
+like 'one SIGTERM is enough, and end still runs' "$status $(cat late.folded stalled.err)" '^1 1 36.*reader has stalled'
+run -o /dev/full -e "$chatter $late" --export-array a --export full.folded
+is 'as it does on a full disk' "$status $(<full.folded)" '1 1 36'
+
+mkfifo slow
+"$STACKTAP" -e "$ends" -E 'probe begin(1) { println(1) }' \
+    -E 'probe begin { for (i = 0; i < 999; i++) printf("%999s\n", "") }' >slow &
+tracer=$!
+{ read -rn 1 && kill -INT $tracer && tail -n 2 >stdout; } <slow
+finish
+is 'a signal in begin skips neither the other begin probes nor end' "$status $out" $'0 1\nend'
+
 # Node does this to a pipe that it shares with us.
 unblock='python3 -c "import os; os.set_blocking(1, False)"'
 "$STACKTAP" -c "$unblock" -e 'probe end { printf("%1000d", 0); for (i = 1; i < 999; i++) printf("%1000d", i) }' |

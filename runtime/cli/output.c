@@ -3,22 +3,36 @@
 #include "runtime/cli/signals.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <string.h>
 #include <unistd.h>
 
-/* A signal ends the poll, and cuts short a write that has begun; one that had not would start again unseen. */
+/* As write(), but it fails with ECANCELED once the reader has had its time. */
+static ssize_t write_some(struct output *output, const char *bytes, size_t size)
+{
+    struct pollfd events[] = {
+        {output->descriptor, .events = POLLOUT},
+        {signals_received() ? -1 : signals_descriptor(), .events = POLLIN},
+    };
+    int patience_ms = output->is_stalled ? 0 : signals_patience_ms();
+    int ready = poll(events, G_N_ELEMENTS(events), patience_ms);
+    output->is_stalled = ready == 0;
+    if (!events[0].revents) {
+        errno = output->is_stalled ? ECANCELED : EINTR;
+        return -1;
+    }
+    /* More than the room that poll() vouches for can block, and only a further signal would cut that short. */
+    return write(output->descriptor, bytes, signals_patience_ms() < 0 ? size : MIN(size, PIPE_BUF));
+}
+
 static ssize_t write_patiently(void *cookie, const char *bytes, size_t size)
 {
     struct output *output = cookie;
     output_begin(output);
     size_t done = 0;
     while (done < size) {
-        struct pollfd room = {output->descriptor, .events = POLLOUT};
-        int ready = poll(&room, 1, signals_patience_ms());
-        ssize_t written = ready > 0 ? write(output->descriptor, bytes + done, size - done) : -1;
-        if (ready == 0)
-            errno = ECANCELED;
+        ssize_t written = write_some(output, bytes + done, size - done);
         if (written >= 0) {
             done += written;
         } else if (errno != EINTR && errno != EAGAIN) {
@@ -101,9 +115,8 @@ bool output_check(struct output *output, GError **error)
 {
     int failure = output->failure;
     output->failure = 0;
-    if (failure == ECANCELED)
-        return fail(error, LEAVING_EARLY);
-    return !failure || fail(error, "cannot write to %s: %s", output->path ?: "standard output", g_strerror(failure));
+    const char *cause = failure == ECANCELED ? "its reader has stalled; " LEAVING_EARLY : g_strerror(failure);
+    return !failure || fail(error, "cannot write to %s: %s", output->path ?: "standard output", cause);
 }
 
 bool output_close(struct output *output, GError **error)

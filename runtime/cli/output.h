@@ -1,6 +1,6 @@
 /*
  * Where a script prints: standard output, or the file of -o. A write waits for the reader, even if another process
- * has made the descriptor non-blocking, until the user insists on leaving.
+ * has made the descriptor non-blocking, until signals.h says that it has waited enough.
  */
 #pragma once
 
@@ -12,7 +12,7 @@ struct output {
     int failure;      /* the errno of a write that failed and has not been reported, or 0 */
     const char *path; /* of -o, or NULL */
     struct file_owner owner;
-    bool has_begun;
+    bool has_begun, is_stalled;
     unsigned switches;
 };
 

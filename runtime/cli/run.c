@@ -25,7 +25,6 @@ static bool run_session(struct session_plan plan, GError **error)
     bool is_fine = session_load(&session, error);
     if (is_fine && is_running) {
         signals_install(false);
-        output_begin(&output);
         if (!plan.replayed) {
             session_start(&session);
             session_serve(&session, -1);

@@ -152,12 +152,16 @@ static bool should_end(struct session *session)
            signals_received();
 }
 
-/* As in SystemTap, exit() skips the remaining begin probes, and an error the remaining end probes too. */
+/*
+ * As in SystemTap, exit() skips the remaining begin probes, and an error the remaining end probes too. A signal skips
+ * none, since the end probes rely on them.
+ */
 static void run_hook(struct session *session, enum hook hook)
 {
     g_autoptr(GArray) calls = list_calls(session->plan.program, hook);
     for (guint i = 0; i < calls->len; i++) {
-        if ((hook == HOOK_BEGIN && should_end(session)) || (hook == HOOK_END && script_has_failed(session)))
+        if (hook == HOOK_BEGIN ? vm_status(session->vm)->exit_requested
+                               : hook == HOOK_END && script_has_failed(session))
             break;
         const struct call *call = &g_array_index(calls, struct call, i);
         run_handler(session, call->handler, call->site);
@@ -200,6 +204,7 @@ void session_start(struct session *session)
         }
     }
     session->is_live = true;
+    output_begin(session->plan.output);
     /* Attaching can take long enough for the user to think better of it. */
     if (signals_received())
         return;
@@ -311,8 +316,11 @@ bool session_finish(struct session *session)
     if (session->kernel)
         kernel_stop(session->kernel);
     g_autofree char *losses = describe_losses(session);
-    bool has_traced = !session->has_failed || session->is_live;
+    /* A run that fails before it has traced anything leaves the files of an earlier one alone. */
+    bool has_traced = session->is_live || !(session->has_failed || script_has_failed(session));
+    vm_resume(session->vm);
     if (has_traced) {
+        output_begin(session->plan.output);
         export_before_end(session->exporter, losses);
         run_hook(session, HOOK_END);
     }

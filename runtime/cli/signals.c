@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    STALL_MS = 3000,       /* a reader that takes nothing for so long is not waited for, after SIGTERM or SIGHUP */
     READER_GRACE_MS = 500, /* after the second signal; the rest of the time is for exports */
     GRACE_SECONDS = 2,
 };
@@ -48,7 +49,7 @@ static void on_request_to_end(int number)
 
 static void on_alarm(int number G_GNUC_UNUSED)
 {
-    static const char message[] = "stacktap: " LEAVING_EARLY "\n";
+    static const char message[] = "stacktap: interrupted twice; " LEAVING_EARLY "\n";
     /* The message may be bound for the very pipe that we are stuck on. */
     signal(SIGALRM, SIG_DFL);
     alarm(1);
@@ -135,8 +136,9 @@ void signals_forget(void)
 
 int signals_patience_ms(void)
 {
+    /* Whoever pressed Ctrl-C may be reading in a pager, and can press it again. */
     if (!insisted_ns)
-        return -1;
+        return received && received != SIGINT ? STALL_MS : -1;
     uint64_t waited_ms = (timers_now_ns() - insisted_ns) / NS_PER_MS;
     return waited_ms < READER_GRACE_MS ? READER_GRACE_MS - (int)waited_ms : 0;
 }

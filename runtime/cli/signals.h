@@ -7,7 +7,7 @@
 
 #include "runtime/vm/vm.h"
 
-#define LEAVING_EARLY "interrupted twice; leaving before the output is complete"
+#define LEAVING_EARLY "leaving before the output is complete"
 
 /* At the prompt, no number of Ctrl-Cs ends the process. */
 void signals_install(bool at_prompt);
@@ -21,5 +21,5 @@ int signals_descriptor(void);
 /* The latest signal, or 0. */
 int signals_received(void);
 void signals_forget(void);
-/* How long a write may still wait for its reader; -1 for ever. */
+/* How long a write may wait for its reader to take anything; -1 for ever. */
 int signals_patience_ms(void);

@@ -77,6 +77,11 @@ void vm_interrupt(struct vm *vm)
     vm->must_stop = true;
 }
 
+void vm_resume(struct vm *vm)
+{
+    vm->must_stop = false;
+}
+
 union value text_value(const char *text)
 {
     return (union value){.string = string_create(text, text ? strlen(text) : 0)};

@@ -60,6 +60,8 @@ void vm_destroy(struct vm *vm);
 struct vm_status *vm_status(struct vm *vm);
 /* Makes the running handler fail at its next loop round. Safe in a signal handler. */
 void vm_interrupt(struct vm *vm);
+/* Lets handlers run to their end again, after an interrupt or a write that failed. */
+void vm_resume(struct vm *vm);
 /* Writes out what has been printed. */
 void vm_flush(struct vm *vm);
 
