@@ -6,5 +6,6 @@ $(B)/primes: docs/demo/primes.c
 
 test-programs: $(B)/primes
 
-demo: $(B)/stacktap $(B)/primes
+# All, so that `sudo make install` has nothing left to build as root.
+demo: all $(B)/primes
 	tools/as-root $(B)/stacktap --target-only docs/demo/profile.stp -c $(B)/primes

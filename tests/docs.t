@@ -56,7 +56,7 @@ def check_build_commands(block):
     for command in re.split(r"\n|&&", re.sub(r"#.*|sudo ", "", block)):
         command = command.strip()
         if command == "make demo":
-            recipe = subprocess.run(["make", "-snC", ROOT, "-o", "build/stacktap", "-o", "build/primes", "demo"],
+            recipe = subprocess.run(["make", "-snC", ROOT, "-o", "all", "-o", "build/primes", "demo"],
                                     env={**os.environ, "MAKEFLAGS": ""}, text=True, capture_output=True, check=True)
             line = recipe.stdout.replace("tools/as-root", "sudo").strip()
             check("make demo is the command that the README shows", f"$ {line}\n" in (ROOT / "README.md").read_text(), line)
