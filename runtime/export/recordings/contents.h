@@ -4,6 +4,7 @@
 #include "runtime/export/columns.h"
 #include "runtime/export/ledger.h"
 #include "runtime/export/recording.h"
+#include "runtime/export/recordings/database.h"
 #include "runtime/export/recordings/words.h"
 
 struct recorded_global {
@@ -29,7 +30,7 @@ struct recording {
 };
 
 /* The error does not name the file. */
-struct recording *recording_parse(const void *bytes, size_t size, GError **error);
+struct recording *recording_parse(row_source *read_rows, const void *bytes, size_t size, GError **error);
 
 /* The recording must outlive `stacks`. */
 void recording_load_stacks(const struct recording *recording, struct stacks *stacks);

@@ -44,10 +44,10 @@ static const struct {
 
 // clang-format off
 #define SQLITE_FUNCTIONS(X) \
-    X(sqlite3_open) X(sqlite3_close) X(sqlite3_exec) X(sqlite3_errmsg) \
+    X(sqlite3_open_v2) X(sqlite3_close) X(sqlite3_exec) X(sqlite3_errmsg) \
     X(sqlite3_limit) X(sqlite3_free) X(sqlite3_serialize) X(sqlite3_deserialize) \
     X(sqlite3_prepare_v2) X(sqlite3_step) X(sqlite3_reset) X(sqlite3_finalize) \
-    X(sqlite3_bind_null) X(sqlite3_bind_int64) X(sqlite3_bind_text) X(sqlite3_bind_blob) \
+    X(sqlite3_clear_bindings) X(sqlite3_bind_int64) X(sqlite3_bind_text) X(sqlite3_bind_blob) \
     X(sqlite3_column_type) X(sqlite3_column_int64) X(sqlite3_column_text) X(sqlite3_column_bytes)
 // clang-format on
 
@@ -71,7 +71,7 @@ static struct database *open_in_memory(GError **error)
     if (!dynamic_load("libsqlite3.so.0", "libsqlite3-0", symbols, G_N_ELEMENTS(symbols), error))
         return NULL;
     struct database *database = g_new0(struct database, 1);
-    sql.sqlite3_open(":memory:", &database->handle);
+    sql.sqlite3_open_v2(":memory:", &database->handle, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
     return database;
 }
 
@@ -152,7 +152,7 @@ static int bind_cell(sqlite3_stmt *statement, int index, const struct cell *cell
     case CELL_BLOB:
         return sql.sqlite3_bind_blob(statement, index, cell->bytes, (int)cell->length, SQLITE_STATIC);
     default:
-        return sql.sqlite3_bind_null(statement, index);
+        return SQLITE_OK;
     }
 }
 
@@ -165,6 +165,7 @@ void database_insert(struct database *database, enum table table, const struct c
         check_result(database, bind_cell(statement, i + 1, &row[i]));
     check_result(database, sql.sqlite3_step(statement));
     sql.sqlite3_reset(statement);
+    sql.sqlite3_clear_bindings(statement);
     add_to_checksum(database, table, row);
 }
 
@@ -231,23 +232,27 @@ static bool check_schema(struct database *database, GError **error)
     return true;
 }
 
-static bool read_cell(sqlite3_stmt *statement, int index, char wanted, struct cell *cell)
+bool database_row_fits(enum table table, const struct cell *row)
+{
+    static const char *const allowed[] = {
+        [CELL_NULL] = "NT*", [CELL_NUMBER] = "nN*", [CELL_TEXT] = "tT*", [CELL_BLOB] = "*"};
+    for (const char *wanted = tables[table].types; *wanted; wanted++, row++)
+        if (!strchr(allowed[row->type], *wanted) || (row->type == CELL_TEXT && strlen(row->bytes) != row->length))
+            return false;
+    return true;
+}
+
+static bool read_cell(sqlite3_stmt *statement, int index, struct cell *cell)
 {
     int type = sql.sqlite3_column_type(statement, index);
-    if (type == SQLITE_NULL) {
-        *cell = text_cell(NULL);
-        return !g_ascii_islower(wanted);
-    }
     if (type == SQLITE_INTEGER) {
         *cell = number_cell(sql.sqlite3_column_int64(statement, index));
-        return strchr("nN*", wanted);
+    } else if (type != SQLITE_NULL) {
+        const char *bytes = (const char *)sql.sqlite3_column_text(statement, index);
+        *cell = blob_cell(bytes ? bytes : "", bytes ? sql.sqlite3_column_bytes(statement, index) : 0);
+        cell->type = type == SQLITE_TEXT ? CELL_TEXT : CELL_BLOB;
     }
-    const char *bytes = (const char *)sql.sqlite3_column_text(statement, index);
-    *cell = blob_cell(bytes ? bytes : "", bytes ? sql.sqlite3_column_bytes(statement, index) : 0);
-    if (type == SQLITE_BLOB)
-        return wanted == '*';
-    cell->type = CELL_TEXT;
-    return type == SQLITE_TEXT && strchr("tT*", wanted) && strlen(cell->bytes) == cell->length;
+    return type != SQLITE_FLOAT;
 }
 
 static bool read_table(struct database *database, enum table table, row_reader *read_row, void *context, GError **error)
@@ -262,8 +267,8 @@ static bool read_table(struct database *database, enum table table, row_reader *
         struct cell row[MAX_CELLS] = {0};
         bool is_valid = result == SQLITE_ROW;
         for (int i = 0; is_valid && tables[table].types[i]; i++)
-            is_valid = read_cell(*statement, i, tables[table].types[i], &row[i]);
-        if (!is_valid || !read_row(context, row))
+            is_valid = read_cell(*statement, i, &row[i]);
+        if (!is_valid || !database_row_fits(table, row) || !read_row(context, row))
             return fail(error, "the recording is damaged: row %zu of its table '%s' is not valid", number,
                         tables[table].name);
         add_to_checksum(database, table, row);

@@ -62,8 +62,12 @@ void database_destroy(struct database *database);
 void database_insert(struct database *database, enum table table, const struct cell *row);
 bool database_save(struct database *database, const char *path, struct file_owner owner, GError **error);
 
-/* The cells have the types that the schema gives. False if the row makes no sense. */
+/* Whether the cells have the types that the schema gives. */
+bool database_row_fits(enum table table, const struct cell *row);
+
+/* Takes a row that fits. False if it makes no sense. */
 typedef bool row_reader(void *context, const struct cell *row);
 /* Passes every row of every table, in order, to its table's reader. The error does not name the file. */
-bool database_read(const void *bytes, size_t size, row_reader *const readers[TABLE_COUNT], void *context,
-                   GError **error);
+typedef bool row_source(const void *bytes, size_t size, row_reader *const readers[TABLE_COUNT], void *context,
+                        GError **error);
+row_source database_read;

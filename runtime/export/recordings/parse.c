@@ -4,7 +4,6 @@
 #include "lang/bpf/abi.h"
 #include "lib/harmless.h"
 #include "lib/reader.h"
-#include "runtime/export/recordings/database.h"
 #include "runtime/vm/primitive.h"
 
 enum {
@@ -342,7 +341,7 @@ static const char *const *end_list(GPtrArray *list)
     return (const char *const *)list->pdata;
 }
 
-struct recording *recording_parse(const void *bytes, size_t size, GError **error)
+struct recording *recording_parse(row_source *read_rows, const void *bytes, size_t size, GError **error)
 {
     static row_reader *const readers[TABLE_COUNT] = {
         [TABLE_RUN] = read_run,          [TABLE_SETTINGS] = read_setting,  [TABLE_MODULES] = read_module,
@@ -372,7 +371,7 @@ struct recording *recording_parse(const void *bytes, size_t size, GError **error
         .numbers = numbers,
     };
     g_ptr_array_set_free_func(parser.strings, (GDestroyNotify)string_release);
-    if (!database_read(bytes, size, readers, &parser, error))
+    if (!read_rows(bytes, size, readers, &parser, error))
         return NULL;
     if (!recording->run.invocation.script) {
         fail(error, "the recording is damaged: its table 'run' is empty");

@@ -8,6 +8,12 @@
 enum {
     LOWEST_ADDRESS = 0x10000, /* nothing is mapped below it */
     MAX_ANSWERS = 1000000,
+    RECENT_FRAMES = 4093,
+};
+
+struct stack_row {
+    int64_t id;
+    const char *frames, *truncated;
 };
 
 struct recorder {
@@ -15,6 +21,13 @@ struct recorder {
     struct stacks *stacks;
     /* What has its row already. Rows are numbered from 1. */
     GHashTable *modules, *places, *frames, *stack_ids, *addresses;
+    /* Most frames of a stack are in many others. This is much faster than `frames`. */
+    struct recent_frame {
+        struct frame frame;
+        size_t row;
+    } recent[RECENT_FRAMES];
+    GArray *stack_rows; /* held back, since SQLite is far faster with ids that come in order */
+    GStringChunk *texts;
     const struct ir_global *global; /* whose elements are being added */
     GString *list;
     unsigned answers;
@@ -46,6 +59,8 @@ struct recorder *recorder_create(struct stacks *stacks, GError **error)
         .frames = g_hash_table_new_full(hash_frame, frames_equal, g_free, NULL),
         .stack_ids = g_hash_table_new(NULL, NULL),
         .addresses = g_hash_table_new(NULL, NULL),
+        .stack_rows = g_array_new(false, false, sizeof(struct stack_row)),
+        .texts = g_string_chunk_new(1 << 16),
         .list = g_string_new(NULL),
     };
     return recorder;
@@ -61,6 +76,8 @@ void recorder_destroy(struct recorder *recorder)
     g_hash_table_unref(recorder->frames);
     g_hash_table_unref(recorder->stack_ids);
     g_hash_table_unref(recorder->addresses);
+    g_array_unref(recorder->stack_rows);
+    g_string_chunk_free(recorder->texts);
     g_string_free(recorder->list, true);
     g_free(recorder);
 }
@@ -120,6 +137,9 @@ static void add_if_address(struct recorder *recorder, uint64_t address)
 
 static size_t frame_row(struct recorder *recorder, const struct frame *frame)
 {
+    struct recent_frame *recent = &recorder->recent[frame->address % RECENT_FRAMES];
+    if (frames_equal(&recent->frame, frame))
+        return recent->row;
     size_t row = known_row(recorder->frames, frame);
     if (!row) {
         row = new_row(recorder->frames, g_memdup2(frame, sizeof *frame));
@@ -127,6 +147,7 @@ static size_t frame_row(struct recorder *recorder, const struct frame *frame)
                number_cell(frame->address));
         add_if_address(recorder, frame->address);
     }
+    *recent = (struct recent_frame){*frame, row};
     return row;
 }
 
@@ -148,7 +169,9 @@ static void add_stack(struct recorder *recorder, uint64_t id)
     for (uint32_t i = 0; i < stack->frame_count; i++)
         append_item(recorder->list, frame_row(recorder, &stack->frames[i]));
     g_string_append_c(recorder->list, ']');
-    INSERT(recorder, TABLE_STACKS, number_cell(id), text_cell(recorder->list->str), text_cell(stack->truncated));
+    struct stack_row row = {(int64_t)id, g_string_chunk_insert(recorder->texts, recorder->list->str),
+                            stack->truncated ? g_string_chunk_insert_const(recorder->texts, stack->truncated) : NULL};
+    g_array_append_val(recorder->stack_rows, row);
 }
 
 /* Also adds the stacks and addresses that the value refers to. */
@@ -270,7 +293,18 @@ void recorder_add_run(struct recorder *recorder, const struct run *run)
             INSERT(recorder, TABLE_SETTINGS, text_cell(setting_words[setting]), text_cell(*value));
 }
 
+static int compare_stack_rows(const void *left, const void *right)
+{
+    const struct stack_row *a = left, *b = right;
+    return (a->id > b->id) - (a->id < b->id);
+}
+
 bool recorder_save(struct recorder *recorder, const char *path, struct file_owner owner, GError **error)
 {
+    g_array_sort(recorder->stack_rows, compare_stack_rows);
+    for (guint i = 0; i < recorder->stack_rows->len; i++) {
+        const struct stack_row *row = &g_array_index(recorder->stack_rows, struct stack_row, i);
+        INSERT(recorder, TABLE_STACKS, number_cell(row->id), text_cell(row->frames), text_cell(row->truncated));
+    }
     return database_save(recorder->database, path, owner, error);
 }

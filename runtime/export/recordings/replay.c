@@ -24,7 +24,7 @@ static struct recording *read_recording(int descriptor, GError **error)
     ssize_t size = read(descriptor, bytes, status.st_size);
     if (size < 0)
         fail_errno(error, "cannot read it");
-    return size < 0 ? NULL : recording_parse(bytes, size, error);
+    return size < 0 ? NULL : recording_parse(database_read, bytes, size, error);
 }
 
 struct recording *recording_open(const char *path, GError **error)
