@@ -8,6 +8,10 @@ fixture=$TESTS/fuzz/seeds/recording/version-1.db
 run --replay "$fixture" --export old.folded
 is 'a version 1 recording replays' "$status $out" "0 $(<"$TESTS/export/version-1.out")"
 like 'and exports' "$(<old.folded)" 'main;often;ask 90'
+# That release made the recording and both outputs, from a script with every kind of global.
+run --replay "$TESTS/fuzz/seeds/recording/release-0.1.0.db" --export-array stacks --export released.folded
+ok 'a recording of 0.1.0 prints what that printed' diff stdout "$TESTS/export/release-0.1.0.out"
+ok 'and exports what that exported' diff released.folded "$TESTS/export/release-0.1.0.folded"
 
 # edited SQL: makes bad.db from the fixture.
 edited() { cp "$fixture" bad.db && chmod u+w bad.db && sqlite3 bad.db "$1"; }
@@ -86,6 +90,10 @@ replays "and the script's from the library's" a1 'global __speculations
 unchecked "INSERT INTO globals SELECT 100 + id, '@entry', 'long', 'll', 'none', 0, 0, 0, 0, 0, 0, '[0,0,0]' FROM globals"
 run --replay bad.db
 is "the first release recorded @entry's arrays" "$status $out" "0 $(<"$TESTS/export/version-1.out")"
+
+hostile="'); DROP TABLE run; --"
+run --record quoted.db --label "note=$hostile" -e 'global a probe oneshot { a[@1] = @1 }' -- "$hostile"
+is 'text is never taken for SQL' "$(sqlite3 quoted.db 'SELECT key1, value FROM elements, run')" "$hostile|$hostile"
 
 ((EUID == 0)) || done_testing
 workload known_calls -g
