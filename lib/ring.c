@@ -3,7 +3,9 @@
 #include "lib/thread.h"
 
 #include <linux/bpf.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     PAGE = 4096,
@@ -42,4 +44,28 @@ void ring_read(struct ring *ring, ring_handler *handle, void *context)
         if (position >= end || position - *ring->read_position >= RELEASE_EVERY)
             __atomic_store_n(ring->read_position, position, __ATOMIC_RELEASE);
     }
+}
+
+size_t ring_waiting(const struct ring *ring)
+{
+    uint64_t position = __atomic_load_n(ring->read_position, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(ring->write_position, __ATOMIC_ACQUIRE) - position;
+}
+
+/* The map itself is readable whenever it holds anything; its edges are the wake-ups. */
+int ring_open_wake_ups(int map, GError **error)
+{
+    struct epoll_event edges = {.events = EPOLLIN | EPOLLET};
+    int wake_ups = epoll_create1(EPOLL_CLOEXEC);
+    if (wake_ups >= 0 && epoll_ctl(wake_ups, EPOLL_CTL_ADD, map, &edges) == 0)
+        return wake_ups;
+    fail_errno(error, "cannot wait for the kernel's output");
+    if (wake_ups >= 0)
+        close(wake_ups);
+    return -1;
+}
+
+void ring_clear_wake_up(int wake_ups)
+{
+    epoll_wait(wake_ups, &(struct epoll_event){0}, 1, 0);
 }

@@ -18,3 +18,8 @@ bool ring_init(struct ring *ring, int map, size_t size, GError **error);
 void ring_deinit(struct ring *ring);
 /* Hands over every record that was begun before the call. */
 void ring_read(struct ring *ring, ring_handler *handle, void *context);
+size_t ring_waiting(const struct ring *ring);
+
+/* A descriptor that is readable from when a writer asks for a wake-up until that is cleared; or -1. */
+int ring_open_wake_ups(int map, GError **error);
+void ring_clear_wake_up(int wake_ups);

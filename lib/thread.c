@@ -1,6 +1,7 @@
 #include "lib/thread.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 enum {
     SPINS = 10000, /* a handler that takes longer has been preempted, perhaps by this thread */
@@ -22,6 +23,11 @@ GThread *thread_start(GThreadFunc run, void *context, GError **error)
     GThread *thread = g_thread_try_new("stacktap", run, context, error);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return thread;
+}
+
+void thread_outrank_others(void)
+{
+    setpriority(PRIO_PROCESS, 0, PRIO_MIN);
 }
 
 void wait_for_handler(unsigned *tries)

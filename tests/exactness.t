@@ -150,6 +150,18 @@ lost=$(sed -n 's/^stacktap: lost \([0-9]*\) prints.*/\1/p' <<<"$err")
 ok 'a full ring loses lines' test "${lost:-0}" -gt 0
 is 'lines printed and lines lost add up' "$(($(wc -l <"$WORK/stdout") + ${lost:-0}))" 60000
 
+# Nobody reads the timer's output until the calls have been made. Their keys take three times the ring.
+"$STACKTAP" --target-only -c "sh -c 'read x <$WORK/go; $WORK/numbered_calls 2 $((calls / 2)); echo >$WORK/done'" -e '
+    global a, ticks
+    probe syscall.lseek { if (fd == -1) a["a key of about the length of a long path to a file", whence, offset]++ }
+    probe timer.ms(1) { if (!ticks++) for (i = 0; i < 100; i++) printf("%9999d\n", i) }
+    probe end { foreach ([s, p, n] in a) keys++; println(keys) }' 2>"$WORK/stderr" | {
+    read -r && echo >"$WORK/go" && read -r <"$WORK/done"
+    tail -n 1
+} >"$WORK/stdout"
+collect
+is 'new keys are kept while the interpreter is held up' "$out$err" "$calls"
+
 {
     echo 'probe syscall.exit_group { x = pid() - target(); s = "a"'
     for ((i = 0; i < 700; i++)); do echo "if (x % 7 != $((i % 7))) x += 3 else s = substr(s . \"$i\", 1, 9);"; done

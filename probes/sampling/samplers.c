@@ -9,7 +9,6 @@
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 struct samplers {
@@ -42,7 +41,7 @@ static void reopen_on(void *context, int cpu, int64_t since_ns)
 static void *serve(void *context)
 {
     struct samplers *samplers = context;
-    setpriority(PRIO_PROCESS, (id_t)gettid(), PRIO_MIN); /* each wait for a CPU loses samples */
+    thread_outrank_others(); /* each wait for a CPU loses samples */
     for (;;) {
         struct epoll_event ready;
         if (epoll_wait(samplers->epoll, &ready, 1, -1) != 1)

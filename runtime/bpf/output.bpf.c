@@ -11,7 +11,7 @@ struct {
 
 static __always_inline bool is_crowded(__u64 waiting)
 {
-    return waiting > settings.ring_size / 4 * 3;
+    return waiting + control.spilled > settings.ring_size / 4 * 3;
 }
 
 /* A wake-up costs microseconds, so there is at most one for each time that user space drains the ring. */

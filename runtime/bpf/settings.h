@@ -60,6 +60,7 @@ struct control {
 
     __u32 awake __attribute__((aligned(64))); /* user space has been woken, and has not drained yet */
     __u32 table_is_filling;
+    __u64 spilled; /* bytes that have left the ring, and wait in user space */
     __u64 suppressed_errors;
     __u64 lost[LOSS_KINDS];
 

@@ -4,7 +4,6 @@
 #include "runtime/stacks/capture.h"
 
 #include <sched.h>
-#include <sys/epoll.h>
 #include <sys/resource.h>
 #include <sys/timex.h>
 #include <unistd.h>
@@ -30,13 +29,13 @@ static void close_all(int *descriptors, unsigned count)
     g_free(descriptors);
 }
 
-/* The ring is readable whenever it holds anything; its edges are the wake-ups. */
 static bool watch_ring(struct kernel *kernel, GError **error)
 {
-    struct epoll_event edges = {.events = EPOLLIN | EPOLLET};
-    kernel->wake_descriptor = epoll_create1(EPOLL_CLOEXEC);
-    return epoll_ctl(kernel->wake_descriptor, EPOLL_CTL_ADD, kernel->ring_map, &edges) == 0 ||
-           fail_errno(error, "cannot wait for the kernel's output");
+    kernel->wake_descriptor = ring_open_wake_ups(kernel->ring_map, error);
+    if (kernel->wake_descriptor < 0 || !kernel->needs.table_size)
+        return kernel->wake_descriptor >= 0;
+    kernel->spill = spill_create(&kernel->ring, kernel->ring_map, kernel->control, error);
+    return kernel->spill;
 }
 
 struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, const struct kernel_options *options,
@@ -79,6 +78,7 @@ void kernel_destroy(struct kernel *kernel)
     close_all(kernel->followers, FOLLOWERS);
     if (kernel->wake_descriptor >= 0)
         close(kernel->wake_descriptor);
+    spill_destroy(kernel->spill);
     destroy_maps(kernel);
     layout_destroy(kernel->layout);
     g_byte_array_unref(kernel->early_additions);
@@ -149,7 +149,7 @@ int kernel_descriptor(const struct kernel *kernel)
 static void drain(struct kernel *kernel, bool takes_snapshot, uint32_t renewed)
 {
     volatile struct control *control = kernel->control;
-    epoll_wait(kernel->wake_descriptor, &(struct epoll_event){0}, 1, 0);
+    ring_clear_wake_up(kernel->wake_descriptor);
     __atomic_store_n(&control->awake, false, __ATOMIC_SEQ_CST);
     /* An exit or an error must end the run even if the ring had no room for the news. */
     bool has_ended = control->exited || control->failed;

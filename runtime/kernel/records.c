@@ -99,5 +99,8 @@ static void take_batch(void *context, const void *record, size_t size)
 
 void read_ring(struct kernel *kernel)
 {
-    ring_read(&kernel->ring, take_batch, kernel);
+    if (kernel->spill)
+        spill_read(kernel->spill, take_batch, kernel);
+    else
+        ring_read(&kernel->ring, take_batch, kernel);
 }

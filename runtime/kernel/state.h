@@ -7,6 +7,7 @@
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/needs.h"
 #include "runtime/kernel/object.h"
+#include "runtime/kernel/spill.h"
 
 enum {
     FOLLOWERS = 2, /* the programs that keep up the set of the target's descendants */
@@ -33,6 +34,7 @@ struct kernel {
     int memory_map, ring_map;
     struct mapping memory, tables, targets;
     struct ring ring;
+    struct spill *spill;             /* if handlers add to globals */
     int *arrays;                     /* by array_number: a map, or -1 */
     int *adders;                     /* likewise, its program from emit_adder, once it has been needed */
     int *programs;                   /* for each handler, or -1 */
