@@ -4,6 +4,7 @@
 enum {
     MAX_SCRIPT_BYTES = 8 << 20,
     MAX_TOKENS = 1000000,         /* in one file, before and after macros */
+    MAX_NAME_BYTES = 255,         /* names are looked up at each use, in each handler */
     MAX_MACRO_STEPS = 20000000,   /* tokens that the preprocessor may look at */
     MAX_MACRO_DEPTH = 200,        /* of macros and %( %) */
     MAX_TREE_DEPTH = 4000,        /* of statements and expressions; a chain of operators or of else-ifs counts */

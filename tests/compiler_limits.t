@@ -15,6 +15,10 @@ def begin(body):
     return "probe begin { " + body + " exit() }"
 
 
+def at_many_points(body):
+    return "probe " + ", ".join(["begin"] * 50000) + " { " + body + " }"
+
+
 def doubling_macros(leaf):
     steps = "".join(f"@define m{i + 1} %( @m{i} @m{i} %)\n" for i in range(60))
     return f"@define m0 %( {leaf} %)\n{steps}" + begin("@m60")
@@ -60,6 +64,26 @@ REFUSED = {
         ),
         "too many variables across too many branches",
     ),
+    "a name": (begin("x" * 4000000 + " = 1"), "limit of 255 bytes"),
+    "wildcards that find little": ("probe syscall.*etppid {}\n" * 100000, "limit of 200000 probe points tried"),
+    "wildcards that find nothing": ('probe kernel.trace("*zz*") ? {}\n' * 50000, "limit of 200000 probe points tried"),
+    "a long argument in braces": ("probe " + "{a,b}." * 12 + f'c("{"x" * 7000000}") ? {{}}', "limit of 200000 probe"),
+    "a long literal at many points": (at_many_points(f'print("{"x" * 4000000}")'), "limit of 1000000 operations"),
+    "a long type at many points": (
+        at_many_points(f'print(@defined(@cast(0, "{"x" * 4000000}")->a))'),
+        "limit of 1000000 operations",
+    ),
+    "regular expressions": (begin('x += s =~ "(a{30}){30}";' * 100000), "limit of 1000000 operations"),
+    "repeats that are thrown away": (begin('x = s =~ "' + "(a{900}){0}" * 700000 + '"'), "limit"),
+    "an alias whose locals form a chain": (
+        "probe a = begin {" + "".join(f"v{i} = v{i + 1};" for i in range(100000)) + "} probe a { print(v0 + 1) }",
+        "limit of 1000000 operations",
+    ),
+    "arrays that a long chain of calls changes": (
+        "".join(f"global g{i} function f{i + 1}() {{ f{i}() }} probe end {{ foreach (k in g{i}) h() }}" for i in range(9000))
+        + "function h() {} function f0() {" + "".join(f"g{i}[1] = 1;" for i in range(9000)) + "}" + begin("f9000()"),
+        "limit of 1000000 operations",
+    ),
     "buckets": ("global h " + begin("h <<< 1; print(@hist_linear(h, 0, 1 << 62, 1))"), "at most 1024 buckets"),
     "an array's size": ("global a[99999999999999] " + begin("a[1] = 1"), "size must be"),
     "errors without end": (begin("x = ) \n" * 100000), "too many errors"),
@@ -84,6 +108,14 @@ ACCEPTED = {
         + "".join(f"global g{i} = 1 probe begin {{ total += g{i} }}\n" for i in range(5000))
         + "probe begin(1) { println(total) exit() }",
         "5000",
+    ),
+    "90,000 probes": (
+        "global n " + "probe begin { n++ }" * 90000 + "probe begin(1) { println(n) exit() }",
+        "90000",
+    ),
+    "a global with the longest name, which is never read": (
+        f"global {'g' * 255} " + begin(f"{'g' * 255}[1] = 2"),
+        f"{'g' * 255}[1]=2",
     ),
     "5,000 locals": (
         begin("v0 = 0\n" + "".join(f"v{i + 1} = v{i} + 1\n" for i in range(5000)) + "println(v5000)"),

@@ -51,7 +51,8 @@ struct global {
     struct inferred key_types[MAX_KEYS];
     struct histogram histogram;
     struct ir_value initial;
-    GPtrArray *writers; /* of struct callee */
+    GPtrArray *writers;                /* of struct callee */
+    const struct iteration *iteration; /* the innermost foreach over it that is being checked, in any scope */
     bool is_shown_at_end;
     struct ir_global *lowered;
 };

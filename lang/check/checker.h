@@ -14,6 +14,7 @@
 struct iteration {
     struct variable *array;
     struct location location;
+    const struct scope *scope;
     const struct iteration *outer;
 };
 

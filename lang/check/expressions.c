@@ -2,6 +2,10 @@
 #include "lang/check/checker.h"
 #include "lang/regex.h"
 
+enum {
+    PATTERN_BYTES_PER_TERM = 4,
+};
+
 /* `length` leaves out the '=' of a compound assignment. */
 static enum ir_operator find_operation(const char *sign, size_t length)
 {
@@ -139,7 +143,7 @@ static struct term *check_match(struct checker *checker, const struct node *node
     const struct node *pattern = node->children[1];
     if (pattern->kind != NODE_STRING)
         return wrong(checker, pattern->location, "a regular expression must be a string literal");
-    count_text(checker, strlen(pattern->text), pattern->location);
+    count_work(checker, strlen(pattern->text) / PATTERN_BYTES_PER_TERM, pattern->location);
     g_autoptr(GError) error = NULL;
     const char *program = regex_compile(checker->arena, pattern->text, &error);
     if (!program)

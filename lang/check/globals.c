@@ -2,6 +2,10 @@
 #include "lang/check/checker.h"
 #include "lang/syntax/tokens.h"
 
+enum {
+    CALLS_PER_TERM = 16, /* following this many is as much work as making one */
+};
+
 static void apply_replayed(struct checker *checker, const struct ir_global *recorded,
                            struct global_declaration *declaration)
 {
@@ -67,16 +71,19 @@ void apply_assignments(struct checker *checker)
     }
 }
 
-static void mark_writers(const struct variable *array)
+/* Returns how many calls it has followed. */
+static size_t mark_writers(const struct variable *array)
 {
+    size_t calls = 0;
     g_autoptr(GPtrArray) pending = g_ptr_array_new();
     g_ptr_array_extend(pending, array->global->writers, NULL, NULL);
-    while (pending->len) {
+    for (; pending->len; calls++) {
         struct callee *callee = g_ptr_array_remove_index(pending, pending->len - 1);
         if (callee->writes != array)
             g_ptr_array_extend(pending, callee->callers, NULL, NULL);
         callee->writes = array;
     }
+    return calls;
 }
 
 static int by_array(const void *a, const void *b)
@@ -92,8 +99,10 @@ void check_looping_calls(struct checker *checker)
     const struct variable *marked = NULL;
     FOR_EACH (const struct looping_call *, looping, checker->looping_calls) {
         const struct variable *array = looping->iteration.array;
+        if (is_hopeless(checker))
+            return;
         if (looping_index == 0 || array != marked)
-            mark_writers(marked = array);
+            count_work(checker, mark_writers(marked = array) / CALLS_PER_TERM, looping->iteration.location);
         if (looping->call->callee->writes == array) {
             check_error(checker, looping->call->location, "this call changes '%s' inside a foreach over it",
                         array->name);

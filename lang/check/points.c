@@ -8,8 +8,10 @@
 enum {
     MOST_PARTS_FOR_TWO_STARS = 4,
     ALIASES_PER_STEP = 64,
-    STEPS_PER_VAIN_SEARCH = 40, /* a wildcard is tried on every name; where it finds some, MAX_SITES bounds that */
+    BYTES_PER_STEP = 256,
 };
+
+#define STEPS_PER_WILDCARD 100 /* it is tried on every name */
 
 /* The search for one point that the user wrote. */
 struct search {
@@ -46,7 +48,8 @@ static bool give_up(struct search *search, const char *what, int limit)
 static bool spend_steps(struct search *search, size_t cost)
 {
     if (search->matcher->steps_left < cost)
-        return give_up(search, "probe points tried in one script", MAX_ALIAS_STEPS);
+        return give_up(search, "probe points tried, where a wildcard counts as " G_STRINGIFY(STEPS_PER_WILDCARD),
+                       MAX_ALIAS_STEPS);
     search->matcher->steps_left -= cost;
     return true;
 }
@@ -78,12 +81,16 @@ static bool has_wildcard_from(const struct probe_point *point, size_t first)
     return false;
 }
 
-static bool has_any_wildcard(const struct probe_point *point)
+static size_t cost_of_search(const struct probe_point *point)
 {
-    for (size_t i = 0; i < point->count; i++)
-        if (point->parts[i].argument == PART_TEXT && strpbrk(point->parts[i].text, "*?["))
-            return true;
-    return has_wildcard_from(point, 0);
+    bool is_wild = has_wildcard_from(point, 0);
+    size_t length = 0;
+    for (size_t i = 0; i < point->count; i++) {
+        const char *text = point->parts[i].argument == PART_TEXT ? point->parts[i].text : "";
+        is_wild |= strpbrk(text, "*?[") != NULL;
+        length += strlen(text);
+    }
+    return (is_wild ? STEPS_PER_WILDCARD : 0) + length / BYTES_PER_STEP;
 }
 
 /* A wildcard does not find the library's internal aliases. */
@@ -141,13 +148,12 @@ static bool match_sites(struct search *search, const struct attempt *attempt)
     struct matcher *matcher = search->matcher;
     if (wants_only_end(matcher) && strcmp(attempt->point.parts[0].name, "end") != 0)
         return false;
+    if (!spend_steps(search, cost_of_search(&attempt->point)))
+        return false;
     struct resolver *resolver = matcher->options->resolver;
     g_autoptr(GPtrArray) sites = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
-    bool is_sound = resolver->match(resolver, &attempt->point, sites, &error);
-    if (!sites->len && has_any_wildcard(&attempt->point) && !spend_steps(search, STEPS_PER_VAIN_SEARCH))
-        return false;
-    if (!is_sound) {
+    if (!resolver->match(resolver, &attempt->point, sites, &error)) {
         if (!search->failure)
             search->failure = arena_strdup(search->arena, error->message);
         return false;

@@ -115,9 +115,22 @@ static struct term *check_iterable(struct checker *checker, const struct node *n
     return array;
 }
 
-static struct term *check_foreach(struct checker *checker, const struct node *node)
+static struct term *check_foreach_body(struct checker *checker, const struct node *node, struct variable *array)
 {
     struct scope *scope = checker->scope;
+    const struct iteration *earlier = array ? array->global->iteration : NULL;
+    if (!array || (earlier && earlier->scope == scope))
+        return check_part(checker, node->children[FOREACH_BODY], true);
+    struct iteration iteration = {array, node->location, scope, scope->iteration};
+    scope->iteration = array->global->iteration = &iteration;
+    struct term *body = check_part(checker, node->children[FOREACH_BODY], true);
+    scope->iteration = iteration.outer;
+    array->global->iteration = earlier;
+    return body;
+}
+
+static struct term *check_foreach(struct checker *checker, const struct node *node)
+{
     const struct node *keys = node->children[FOREACH_KEYS], *limit = node->children[FOREACH_LIMIT];
     struct term *source = check_iterable(checker, node);
     struct variable *array = source->kind == TERM_GLOBAL ? source->variable : NULL;
@@ -135,14 +148,7 @@ static struct term *check_foreach(struct checker *checker, const struct node *no
                     check_binding(checker, keys->children[i]->children[0],
                                   array ? &array->global->key_types[i] : number, "that key"));
 
-    struct iteration iteration = {array, node->location, scope->iteration};
-    bool is_new = array != NULL;
-    for (const struct iteration *outer = scope->iteration; outer && is_new; outer = outer->outer)
-        is_new = outer->array != array;
-    if (is_new)
-        scope->iteration = &iteration;
-    term->children[2] = check_part(checker, node->children[FOREACH_BODY], true);
-    scope->iteration = iteration.outer;
+    term->children[2] = check_foreach_body(checker, node, array);
     return term;
 }
 

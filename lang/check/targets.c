@@ -34,6 +34,7 @@ static const struct query *ask(struct checker *checker, struct query question, G
     const struct scope *scope = checker->scope;
     struct query *query = arena_copy(checker->arena, &question, sizeof question);
     query->at_entry = scope->entry_of_it != NULL;
+    count_text(checker, strlen(query->target.name ?: "") + strlen(query->target.module ?: ""), scope->cause);
     ask_site(checker, query, query->at_entry ? scope->entry_of_it->site : scope->site, checker->queries, error);
     if (scope->site)
         g_ptr_array_add(checker->queries, query);

@@ -106,12 +106,10 @@ static void note_write(struct checker *checker, struct variable *variable, struc
     struct callee *callee = checker->scope->callee;
     if (callee && (writers->len == 0 || writers->pdata[writers->len - 1] != callee))
         g_ptr_array_add(writers, callee);
-    for (const struct iteration *iteration = checker->scope->iteration; iteration; iteration = iteration->outer) {
-        if (iteration->array == variable) {
-            check_error(checker, where, "'%s' cannot change inside a foreach over it", variable->name);
-            report_note(checker->diagnostics, iteration->location, "the foreach is here");
-            break;
-        }
+    const struct iteration *iteration = variable->global->iteration;
+    if (iteration && iteration->scope == checker->scope) {
+        check_error(checker, where, "'%s' cannot change inside a foreach over it", variable->name);
+        report_note(checker->diagnostics, iteration->location, "the foreach is here");
     }
 }
 

@@ -41,6 +41,15 @@ static int refuse(struct scanning *scanning, const char *format, const char *spe
     return with_text(scanning, TOKEN_INVALID, arena_printf(scanning->arena, format, spelling));
 }
 
+/* What the compiler writes may add to a script's names. */
+static int take_name(struct scanning *scanning, int kind)
+{
+    if (scanning->token.length <= MAX_NAME_BYTES || scanning->token.source->is_library)
+        return kind;
+    return with_text(scanning, TOKEN_INVALID,
+                     arena_printf(scanning->arena, "this name is longer than the limit of %d bytes", MAX_NAME_BYTES));
+}
+
 /* Of the character at `text`, which may not show. */
 static const char *character_name(struct scanning *scanning, const char *text)
 {
@@ -140,12 +149,12 @@ try                     return TOKEN_TRY;
 while                   return TOKEN_WHILE;
 
 [$@]([0-9]+|"#")        return TOKEN_ARGUMENT;
-"$"+                    return TOKEN_DOLLARS;
-"$"{WORD}+              return TOKEN_TARGET;
-"@"{WORD}+              return TOKEN_OPERATOR;
+"$"+                    return take_name(yyextra, TOKEN_DOLLARS);
+"$"{WORD}+              return take_name(yyextra, TOKEN_TARGET);
+"@"{WORD}+              return take_name(yyextra, TOKEN_OPERATOR);
 [0-9]+"."[0-9]+         return refuse(yyextra, "%.40s is not an integer, and there are no other numbers", yytext);
 [0-9]{WORD}*            return TOKEN_NUMBER;
-{WORD}+                 return TOKEN_NAME;
+{WORD}+                 return take_name(yyextra, TOKEN_NAME);
 
 "%("                    return TOKEN_OPEN;
 "%?"                    return TOKEN_THEN;
