@@ -209,6 +209,12 @@ struct ir_global {
     uint32_t renewal_bit;
 };
 
+/* The columns of a global are its keys, then its value. */
+static inline enum type column_type(const struct ir_global *global, unsigned column)
+{
+    return column < global->key_count ? global->key_types[column] : global->type;
+}
+
 /* Whether a recording or the prompt keeps it. The others belong to one hit, or to the calls that @entry follows. */
 static inline bool ir_outlasts_run(const struct ir_global *global)
 {

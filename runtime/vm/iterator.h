@@ -23,11 +23,6 @@ static inline bool iterator_step(struct iterator **iterator)
     return false;
 }
 
-static inline enum type column_type(const struct ir_global *global, unsigned column)
-{
-    return column < global->key_count ? global->key_types[column] : global->type;
-}
-
 /* A column of the element that was taken last; borrowed. */
 static inline union value iterator_item(const struct iterator *iterator, unsigned column)
 {

@@ -1,5 +1,7 @@
 #include "runtime/vm/terminal.h"
 
+#include "lang/ir/query.h"
+
 #include <string.h>
 
 enum {
@@ -29,29 +31,18 @@ static void allow_instruction(struct terminal *terminal, const struct ir_instruc
         allow_text(terminal, instruction->format->pieces[i].literal);
 }
 
-static void allow_function(struct terminal *terminal, const struct ir_function *function, GHashTable *seen)
-{
-    if (!g_hash_table_add(seen, (void *)function))
-        return;
-    FOR_EACH (const struct ir_block *, block, function->blocks) {
-        FOR_EACH (const struct ir_instruction *, instruction, block->instructions) {
-            allow_instruction(terminal, instruction);
-            if (instruction->opcode == IR_CALL || instruction->opcode == IR_HAND_OFF)
-                allow_function(terminal, instruction->callee, seen);
-        }
-    }
-}
-
 struct terminal *terminal_create(const struct ir_program *program)
 {
     struct terminal *terminal = g_new0(struct terminal, 1);
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     allow_text(terminal, "\n\t");
     FOR_EACH (const struct ir_global *, global, program->globals)
         if (global->initial.kind == VALUE_TEXT)
             allow_text(terminal, global->initial.text);
-    FOR_EACH (const struct ir_handler *, handler, program->handlers)
-        allow_function(terminal, handler->function, seen);
+    g_autoptr(GPtrArray) functions = ir_user_functions(program);
+    g_ptr_array_extend_and_steal(functions, ir_kernel_functions(program));
+    FOR_EACH (const struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            allow_instruction(terminal, instruction);
     return terminal;
 }
 

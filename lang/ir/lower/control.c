@@ -105,7 +105,7 @@ static struct ir_block *start_iteration(struct builder *builder, const struct te
         const struct term *bound = term->children[is_key ? FIRST_KEY_PLACE + column : VALUE_PLACE];
         if (bound)
             bind(builder, bound,
-                 build(builder, is_key ? array->key_types[column] : array->type,
+                 build(builder, column_type(array, column),
                        (struct ir_instruction){IR_ITEM, IR_OPERANDS(iterator), .column = column}));
     }
     return step;

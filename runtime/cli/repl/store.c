@@ -17,11 +17,6 @@ struct store {
     GHashTable *stack_ids; /* the set of those in `stacks` */
 };
 
-static enum type column_type(const struct ir_global *global, unsigned column)
-{
-    return column < global->key_count ? global->key_types[column] : global->type;
-}
-
 static union value *cell_at(const struct stored_global *global, size_t index)
 {
     return &g_array_index(global->cells, union value, index);
