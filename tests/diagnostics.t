@@ -52,6 +52,11 @@ refuses '@define a(x) %( @x %) probe begin { println(@a(1, 2)) }' \
 refuses '@define a %( 1 %) @define a %( 2 %)' "'@a' is already defined"
 refuses '%( 1 == "a" %? %)' 'compares two numbers or two strings'
 refuses 'probe begin { %( 1 == 1 %? println(1) }' "'%\\(' is never closed"
+if ((EUID == 0)) && [[ ! ${SANITIZED-} ]]; then
+    hidden=$(unshare --mount sh -c 'mount -t tmpfs none /proc && mount -t tmpfs none /boot && exec "$@" 2>&1' - \
+        "$STACKTAP" -p1 -e '%( CONFIG_BPF == "y" %? %)')
+    like "a kernel's configuration is not guessed in silence" "$hidden" ':1:4: warning: neither /proc/config.gz'
+fi
 
 # Names.
 refuses 'global s probe begin { s[ubacktrce()] <<< 1 }' "unknown function 'ubacktrce'.*did you mean 'ubacktrace'"
@@ -64,6 +69,7 @@ refuses 'probe a = b { } probe b = a { } probe a { }' 'defined by itself'
 refuses 'probe no.such ? { }' 'none of the .* probe points matches'
 refuses 'global a global a probe begin { }' ":1:17: error: 'a' is declared twice.*:1:8: note"
 refuses 'function f(a, a) { } probe begin { f(1, 2) }' "already a parameter named 'a'"
+refuses 'global a function f(a) { a[1] = 2 } probe begin { f(1) }' "parameter 'a' hides the global"
 refuses 'probe begin { substr("a") }' "'substr' does not take 1 argument"
 refuses 'probe begin { one(); two() } probe end { three() }' "'one'.*'two'.*'three'"
 

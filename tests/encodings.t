@@ -46,4 +46,8 @@ done
 echo 'function word() { return “a” }' >"$folder/library/some functions.stp"
 run -I "$folder/library" -e "$probes"
 like 'a typographic quote in a -I file is named' "$err" "functions.stp:1:26: error: '“' is a typographic quote"
+run -e "$probes" –c true
+like 'and so is a typographic dash before an option' "$status $err" "^1 .*'–c' starts with a typographic dash"
+run -e 'probe oneshot { println(@1, @2) }' –5 -- –c
+is 'but an argument may have one' "$out" –5–c
 done_testing

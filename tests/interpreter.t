@@ -90,6 +90,8 @@ is "a pipe gets the bytes as they are" "$out" $'\e[31m\e]0;t\a\r\xc2\x9b'
 
 begin 'println("before"); system("printf %s " . shell_quoted("$(echo no) \047;`x`"))'
 is "system runs a command, and shell_quoted keeps text as text" "$out" $'before\n$(echo no) \';`x`'
+begin 'println(msecs_to_string(-61500), " ", nsecs_to_string(-1 << 63))'
+is "a negative duration has one sign" "$out" "-1m1.500s -153722867m16.854775808s"
 TZ=EST5EDT,M3.2.0,M11.1.0 begin 'println(tz_ctime(0), "|", tz_ctime(15552000))'
 is "tz_ctime knows summer time" "$out" "Wed Dec 31 19:00:00 1969 EST|Mon Jun 29 20:00:00 1970 EDT"
 TZ=XYZ-2 begin 'println(tz_name(), " ", tz_gmtoff())'

@@ -148,6 +148,9 @@ static struct term *check_global(struct checker *checker, struct global_declarat
 
 static struct term *refuse_local(struct checker *checker, const struct node *name, const char *what)
 {
+    if (index_global(checker->index, name->text, name->file))
+        return wrong(checker, name->location, "the parameter '%s' hides the global, and cannot be %s", name->text,
+                     what);
     check_error(checker, name->location, ERROR_NOT_GLOBAL, name->text, what);
     struct guess guess = {.written = name->text};
     if (!checker->diagnostics->is_muted)

@@ -20,14 +20,19 @@ struct operand {
     int64_t number;
 };
 
-static GHashTable *read_kernel_config(struct arena *arena, const char *release)
+static GHashTable *read_kernel_config(struct syntax *syntax, const char *release, struct location where)
 {
+    struct arena *arena = syntax->arena;
     GHashTable *settings = name_table_create(arena);
     gzFile file = gzopen("/proc/config.gz", "re");
     if (!file)
         file = gzopen(arena_printf(arena, "/boot/config-%s", release), "re");
-    if (!file)
+    if (!file) {
+        report_warning(syntax->diagnostics, where,
+                       "neither /proc/config.gz nor /boot/config-%s can be read, so each CONFIG_ name counts as unset",
+                       release);
         return settings;
+    }
     for (char line[4096]; gzgets(file, line, sizeof line);) {
         char *equals = strchr(g_strchomp(line), '=');
         if (equals && g_str_has_prefix(line, "CONFIG_"))
@@ -37,13 +42,14 @@ static GHashTable *read_kernel_config(struct arena *arena, const char *release)
     return settings;
 }
 
-static bool look_up_fact(struct syntax *syntax, const char *name, struct operand *fact)
+static bool look_up_fact(struct syntax *syntax, const struct lexeme *token, struct operand *fact)
 {
+    const char *name = token->text;
     struct utsname system;
     uname(&system);
     if (g_str_has_prefix(name, "CONFIG_")) {
         if (!syntax->kernel_config)
-            syntax->kernel_config = read_kernel_config(syntax->arena, system.release);
+            syntax->kernel_config = read_kernel_config(syntax, system.release, token->location);
         const char *value = g_hash_table_lookup(syntax->kernel_config, name);
         *fact = (struct operand){OPERAND_SETTING, value ? value : "", value ? g_ascii_strtoll(value, NULL, 0) : 0};
         return true;
@@ -74,7 +80,7 @@ static bool take_operand(struct syntax *syntax, struct token_range *tokens, stru
     const struct lexeme *token = tokens->next;
     *operand = (struct operand){.kind = token->kind == TOKEN_STRING ? OPERAND_STRING : OPERAND_NUMBER, token->text};
     bool is_valid = token->kind == TOKEN_NUMBER ? token_number(token->text, &operand->number)
-                    : token->kind == TOKEN_NAME ? !is_negative && look_up_fact(syntax, token->text, operand)
+                    : token->kind == TOKEN_NAME ? !is_negative && look_up_fact(syntax, token, operand)
                                                 : !is_negative && token->kind == TOKEN_STRING;
     if (is_negative)
         operand->number = (int64_t)(0 - (uint64_t)operand->number);

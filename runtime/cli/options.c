@@ -125,6 +125,17 @@ static bool choose_owner(struct options *options, GError **error)
     return user || !options->user;
 }
 
+/* Word processors turn - and -- into dashes, which would make an option a script's argument. */
+static bool is_pasted_option(const char *word)
+{
+    gunichar first = g_utf8_get_char_validated(word, -1);
+    if (first == '-' || !g_unichar_validate(first))
+        return false;
+    const char *rest = g_utf8_next_char(word);
+    bool is_dash = g_unichar_type(first) == G_UNICODE_DASH_PUNCTUATION || g_str_has_prefix(word, "−");
+    return is_dash && g_ascii_isalpha(rest[*rest == '-']);
+}
+
 bool options_parse(struct options *options, int argc, char **argv, const char *only, GError **error)
 {
     *options = (struct options){.limits = DEFAULT_LIMITS, .last_pass = PASS_RUN};
@@ -135,6 +146,8 @@ bool options_parse(struct options *options, int argc, char **argv, const char *o
     optind = 0; /* the REPL parses more than once */
     for (int code; (code = getopt_long(argc, argv, letters->str, (struct option *)names->data, NULL)) != -1;) {
         const struct option_row *row = row_for(code);
+        if (code == NOT_AN_OPTION && is_pasted_option(optarg))
+            return fail(error, "'%s' starts with a typographic dash; write a plain - or --", optarg);
         if (code == NOT_AN_OPTION)
             option_append(&options->words, optarg, NULL);
         else if (!row)
