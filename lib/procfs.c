@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -28,6 +29,9 @@ static bool parse_mapping(char *line, struct code_mapping *mapping)
     char *dash;
     mapping->start = g_ascii_strtoull(fields[0], &dash, 16);
     mapping->end = g_ascii_strtoull(dash + (*dash == '-'), NULL, 16);
+    char *colon;
+    unsigned major_number = (unsigned)g_ascii_strtoull(fields[3], &colon, 16);
+    mapping->device = makedev(major_number, g_ascii_strtoull(colon + (*colon == ':'), NULL, 16));
     mapping->inode = g_ascii_strtoull(fields[4], NULL, 10);
     mapping->is_memory = strchr(fields[1], 's');
     mapping->path = strchr(line, '/');

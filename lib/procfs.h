@@ -9,6 +9,7 @@
 struct code_mapping {
     pid_t thread;
     uint64_t start, end, inode;
+    dev_t device;
     const char *path; /* as the process sees it, perhaps with " (deleted)" */
     bool is_memory;   /* shared or huge pages, which count as anonymous */
 };

@@ -48,8 +48,15 @@ check("JIT samples attributed 64 bytes off: exact names, offsets and lines, acro
 check("JIT samples attributed 64 bytes off: V8's shifted lines", scene("like_v8")[0], EXACT)
 check("a running JIT that holds records back is named only where its code has not changed",
       scene("buffered", "probe syscall.getpgid { exit() }")[0], [("", 1), ("kept+0xb/0xd", 1)])
+KILL = 'global done probe syscall.getpgid { done = 1 } probe timer.ms(10) { if (done == 1 && done++) system(sprintf("kill -USR1 %d", target())) }'
+check("and so is one that was killed", scene("buffered", KILL)[0], [("", 1), ("kept+0xb/0xd", 1)])
+check("a perf map does not give a sample the name of later code", scene("reused_map")[0][0][0], "")
+UNTIL_NAMED = 'probe timer.ms(10) { foreach (s in stacks) if (isinstr(sprint_stack(s), "second")) exit() }'
+check("but names the samples that come after the reuse", [name for name, _ in scene("stale_map", UNTIL_NAMED)[0]], ["", "second+0xb/0xd"])
+check("a perf map whose writer held entries back names nothing", scene("buffered_map")[0], [("", 1)])
+check("a perf map is not that of an earlier program with the pid", scene("successor_map")[0], [("", 1), ("successor+0xb/0xd", 2)])
 check("a perf map written at exit", scene("perf_map")[0], [("", 1), ("last+0xb/0xd", 1), ("two words\\x1b[2J+0xb/0xd", 1)])
-for kind, title in {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link", "fifo": "that is a FIFO"}.items():
+for kind, title in {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link", "fifo": "that is a FIFO", "device": "that is a device"}.items():
     frames, errors = scene(f"{kind}_map")
     check(f"a perf map {title} is not used", (frames, "no perf map" in errors), ([("", 1)] * 3, True))
 

@@ -69,7 +69,7 @@ VERIFIED_ONCE long stack_publish_kernel(struct walk *walk, struct text *result, 
         return 0;
     struct stack_record *stack = &walk->stack;
     stack->record.kind = RECORD_KERNEL_STACK;
-    stack->space = stack->time = 0;
+    stack->space = stack->time = stack->era = 0;
     stack->frame_count = count;
     stack->end = end;
     walk->hash = STACK_SEED;

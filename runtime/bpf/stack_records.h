@@ -37,6 +37,11 @@ enum space_mode {
     SPACE_COPIED, /* only user space has the rules for them */
 };
 
+struct space_state {
+    __u32 mode;     /* enum space_mode */
+    __u32 map_size; /* how much of its perf map is known to have been written */
+};
+
 /*
  * A stack that the kernel cannot finish comes as RECORD_STATE, then regions, return addresses and memory, and last a
  * RECORD_USER_STACK with the frames so far. Records of other slots may come between them.
@@ -74,6 +79,7 @@ struct stack_record {
     struct record record;
     __u64 id;
     __u64 space, time; /* 0 unless there are frames in anonymous memory; the time is that of a bucket's start */
+    __u64 era;         /* for those frames, the size that the perf map had reached */
     __u32 frame_count;
     __u32 end; /* enum walk_end; WALK_GOES_ON asks user space to finish it */
 };
@@ -178,5 +184,5 @@ static inline __u64 stack_id(__u64 hash, const struct stack_record *stack)
 {
     if (stack->space)
         hash = stack_mix(stack_mix(hash, stack->space), stack->time);
-    return stack_mix(hash, stack->end << 8 | stack->record.kind) | 1;
+    return stack_mix(hash, stack->era << 16 | stack->end << 8 | stack->record.kind) | 1;
 }

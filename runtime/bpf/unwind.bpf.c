@@ -20,12 +20,12 @@ struct {
     __uint(value_size, sizeof(struct table_node));
 } stack_tables SEC(".maps");
 
-/* An address space's enum space_mode. */
+/* By the id of the address space. */
 struct {
     __uint(type, BPF_MAP_TYPE_LRU_HASH);
     __uint(max_entries, 2048);
     __type(key, __u64);
-    __type(value, __u32);
+    __type(value, struct space_state);
 } stack_spaces SEC(".maps");
 
 /* The register that a quick frame is found by. */
@@ -286,7 +286,7 @@ static __always_inline void clear_frames(struct walk *walk, enum record_kind kin
     walk->hash = STACK_SEED;
     walk->all_places = 0;
     walk->stack.record.kind = kind;
-    walk->stack.space = walk->stack.time = 0;
+    walk->stack.space = walk->stack.time = walk->stack.era = 0;
     walk->stack.frame_count = 0;
     walk->stack.end = WALK_WHOLE;
 }
@@ -312,8 +312,9 @@ VERIFIED_ONCE long date_stack(struct walk *walk)
     if (!walk)
         return SPACE_UNKNOWN;
     __u64 space = walk->space;
-    const __u32 *known = bpf_map_lookup_elem(&stack_spaces, &space);
-    __u32 mode = known ? *known : SPACE_UNKNOWN;
+    const struct space_state *known = bpf_map_lookup_elem(&stack_spaces, &space);
+    __u32 mode = known ? known->mode : SPACE_UNKNOWN;
+    walk->stack.era = known ? known->map_size : 0;
     walk->stack.space = space;
     if (mode != SPACE_TIMELESS)
         walk->stack.time = time_bucket(bpf_ktime_get_ns());

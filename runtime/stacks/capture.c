@@ -147,6 +147,8 @@ static void store_user_stack(struct capture *capture, struct stack_record record
         bool was_introduced = state->space == record.space;
         space = was_introduced ? space_of(capture, state) : spaces_find(capture->spaces, record.space);
         if (was_introduced) {
+            if (state->time > space->map_written)
+                record.era = space->map_size;
             space->plain_stacks++;
             spaces_tell(capture->spaces, space);
             state->space = 0;
@@ -170,6 +172,7 @@ static void finish_stack(struct capture *capture, const struct stack_record *unf
         if (g_array_index(frames, struct captured_frame, i).place & PLACE_ANONYMOUS) {
             record.space = sample->state.space;
             record.time = time_bucket(sample->state.time);
+            record.era = unfinished->era;
         }
     }
     store_user_stack(capture, record, frames->data);
@@ -217,6 +220,11 @@ static void let_go(void *context)
         return;
     files_let_go(capture->files);
     spaces_let_go(capture->spaces);
+}
+
+static void watch_spaces(void *capture)
+{
+    spaces_watch(((struct capture *)capture)->spaces);
 }
 
 /* The thread has little to do, but must do it before a short process ends. The kernel may refuse. */
@@ -324,7 +332,7 @@ bool capture_start(struct capture *capture, GError **error)
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
         return fail_errno(error, "cannot wait for stacks");
-    capture->raw->feeder = (struct feeder){catch_up, let_go, capture};
+    capture->raw->feeder = (struct feeder){catch_up, let_go, watch_spaces, capture};
     capture->thread = thread_start(serve, capture, error);
     return capture->thread;
 }

@@ -46,6 +46,7 @@ void raw_stacks_destroy(struct raw_stacks *raw)
                             raw->directories, raw->sightings, raw->marked_addresses};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
+    g_clear_pointer(&raw->timed_ids, g_array_unref);
     g_mutex_clear(&raw->lock);
     g_free(raw);
 }
@@ -136,10 +137,15 @@ uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, co
         stack = create_stack(raw, record, frames);
         if (space) {
             stack->space = &space->space;
+            stack->era = (uint32_t)record->era;
             stack->from = record->time;
             stack->until = record->time ? record->time + (1U << TIME_BUCKET_BITS) - 1 : UINT64_MAX;
         }
         store_insert(raw, stack, id);
+        if (space && record->time) {
+            raw->timed_ids = raw->timed_ids ?: g_array_new(FALSE, FALSE, sizeof id);
+            g_array_append_val(raw->timed_ids, id);
+        }
     }
     if (record->id != id && record->id != LOST_STACK) {
         struct other_id *other = g_memdup2(&(struct other_id){stack, raw->mark}, sizeof *other);
@@ -185,4 +191,18 @@ uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_ker
     uint64_t id = stack ? stack->id : store_add(raw, &record, &nowhere, NULL);
     g_mutex_unlock(&raw->lock);
     return id;
+}
+
+GArray *raw_stacks_tend(struct raw_stacks *raw)
+{
+    /* The script's output does not wait for the capture thread. */
+    if (!g_mutex_trylock(&raw->lock))
+        return NULL;
+    if (raw->all_spaces->len && raw->feeder.watch_spaces) {
+        store_catch_up(raw);
+        raw->feeder.watch_spaces(raw->feeder.context);
+    }
+    GArray *ids = g_steal_pointer(&raw->timed_ids);
+    g_mutex_unlock(&raw->lock);
+    return ids;
 }

@@ -36,6 +36,9 @@ struct address_space {
 /* The jitdump file that it has mapped so far (a borrowed descriptor: use pread), or -1. */
 int address_space_jitdump(const struct address_space *space);
 
+/* A CLOCK_MONOTONIC time by which it is known to have ended, so that its pid may be another's; or UINT64_MAX. */
+uint64_t address_space_ended(const struct address_space *space);
+
 struct raw_frame {
     uint64_t address;             /* at run time, in the stack's first sample */
     const struct held_file *file; /* NULL in the kernel and in anonymous memory */
@@ -51,6 +54,7 @@ struct raw_stack {
     /* Only with frames in anonymous memory: whose they are, and when (CLOCK_MONOTONIC) all its samples were taken. */
     const struct address_space *space;
     uint64_t from, until; /* 0 and UINT64_MAX if the process has no jitdump */
+    uint32_t era;         /* the size that its perf map had reached before any of them */
     uint32_t frame_count;
     struct raw_frame frames[]; /* innermost first. A kernel stack still has the tracer's own frames on top */
 };
@@ -71,6 +75,12 @@ const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t add
 
 /* The id of a stack of one frame, made in user space: a kernel address, or a user address by its sightings. */
 uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_kernel);
+
+/*
+ * Call it often: it keeps up with the processes that run JIT code. Returns the ids (uint64_t) of the stacks with
+ * jitdumps that have come since the last call, or NULL.
+ */
+GArray *raw_stacks_tend(struct raw_stacks *raw);
 
 /*
  * Reclaiming is by mark and sweep. From the start of a marking, a stack is marked when it is asked for or the kernel

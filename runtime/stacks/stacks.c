@@ -291,6 +291,19 @@ void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum 
         show(stacks, stack, style, out);
 }
 
+void stacks_tend(struct stacks *stacks)
+{
+    g_autoptr(GArray) ids = raw_stacks_tend(stacks->raw);
+    stacks->naming.round++;
+    for (guint i = 0; ids && i < ids->len; i++) {
+        const struct raw_stack *raw = raw_stacks_get(stacks->raw, g_array_index(ids, uint64_t, i));
+        bool is_settled = true;
+        for (uint32_t j = 0; raw && j < raw->frame_count; j++)
+            if (!raw->frames[j].file)
+                places_of_frame(stacks->places, raw, &raw->frames[j], &is_settled);
+    }
+}
+
 static gboolean is_forgotten(void *key G_GNUC_UNUSED, void *final_id, void *ids)
 {
     return g_hash_table_contains(ids, final_id);

@@ -7,7 +7,7 @@ static void ask(struct perf_map *map, struct texts *texts)
     struct found_symbol found;
     perf_map_read(map);
     for (uint64_t address = 0; address < 0x2000; address += 0x100)
-        if (perf_map_find(map, address, &found) &&
+        if (perf_map_find(map, address, perf_map_oldest_entry(map, address, 256), &found) &&
             (address - found.address >= found.size || strpbrk(texts_keep(texts, found.name), "\n\033")))
             abort();
 }

@@ -28,8 +28,7 @@ probe syscall.getsid.return {
     delete started[tid()]
 }
 probe process("./crowds").function("once") { callers[pid(), usymname(ustack(1))]++ }
-# Not by stack: each distinct one is kept, and samples go on finding new ones.
-probe timer.profile.freq.hz(97) { samples[pid(), execname()]++ }
+probe timer.profile.freq.hz(97) { samples[pid(), execname(), backtrace(), ubacktrace()]++ }
 
 probe timer.s(1), end {
     foreach ([name, process, kernel, user] in marks)
@@ -39,8 +38,8 @@ probe timer.s(1), end {
         printf("returned %d\n", @count(latency[thread]))
     foreach ([process, name] in callers)
         printf("called by %s\n", name)
-    foreach ([process, name] in samples- limit 3)
-        printf("sampled %d %s\n", process, name)
+    foreach ([process, name, kernel, user] in samples- limit 3)
+        printf("sampled %d %s\n%s%s", process, name, sprint_stack(kernel), sprint_stack(user))
     delete marks; delete latency; delete callers; delete samples
 }
 SCRIPT

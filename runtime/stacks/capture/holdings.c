@@ -33,6 +33,7 @@ void *store_create_space(struct raw_stacks *raw, size_t size)
 {
     struct numbered_space *space = g_malloc0(size);
     space->jitdump = space->space.tmp_directory = -1;
+    space->ended = UINT64_MAX;
     store_use(raw, &space->tenure);
     g_ptr_array_add(raw->all_spaces, space);
     raw->weight += SPACE_WEIGHT;
@@ -104,4 +105,9 @@ int held_file_open(const struct held_file *held, GError **error)
 int address_space_jitdump(const struct address_space *space)
 {
     return g_atomic_int_get(&((const struct numbered_space *)space)->jitdump);
+}
+
+uint64_t address_space_ended(const struct address_space *space)
+{
+    return __atomic_load_n(&((const struct numbered_space *)space)->ended, __ATOMIC_RELAXED);
 }

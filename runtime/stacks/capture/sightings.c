@@ -7,6 +7,7 @@ struct sighting {
     struct raw_frame frame;
     const struct address_space *space; /* if the frame is in no file */
     uint64_t from, until;
+    uint32_t era;
     bool is_of_several_places;
 };
 
@@ -17,11 +18,13 @@ static void note_sighting(struct raw_stacks *raw, const struct raw_stack *stack,
         return;
     struct sighting *sighting = g_hash_table_lookup(raw->sightings, GSIZE_TO_POINTER(frame->address));
     if (!sighting) {
-        sighting = g_memdup2(&(struct sighting){*frame, space, stack->from, stack->until, false}, sizeof *sighting);
+        sighting = g_memdup2(&(struct sighting){*frame, space, stack->from, stack->until, stack->era, false},
+                             sizeof *sighting);
         g_hash_table_insert(raw->sightings, GSIZE_TO_POINTER(frame->address), sighting);
     }
     if (frame->file != sighting->frame.file || frame->offset != sighting->frame.offset || space != sighting->space)
         *sighting = (struct sighting){.is_of_several_places = true};
+    sighting->era = MIN(sighting->era, stack->era);
     sighting->from = MIN(sighting->from, stack->from);
     sighting->until = MAX(sighting->until, stack->until);
 }
@@ -46,6 +49,7 @@ const struct raw_stack *sighted_stack(struct raw_stacks *raw, uint64_t address)
         place = place_in((const struct numbered_file *)frame->file, frame->offset, frame->is_return);
     } else {
         record.space = ((const struct numbered_space *)sighting->space)->id;
+        record.era = sighting->era;
         record.time = stack_mix(sighting->from, sighting->until);
     }
     /* With the address, which the caller will want to see again. */
@@ -55,7 +59,8 @@ const struct raw_stack *sighted_stack(struct raw_stacks *raw, uint64_t address)
         return stack;
     stack = g_malloc0(sizeof *stack + sizeof *frame);
     if (!frame->file)
-        *stack = (struct raw_stack){.space = sighting->space, .from = sighting->from, .until = sighting->until};
+        *stack = (struct raw_stack){
+            .space = sighting->space, .from = sighting->from, .until = sighting->until, .era = sighting->era};
     stack->frames[stack->frame_count++] = *frame;
     store_insert(raw, stack, id);
     return stack;

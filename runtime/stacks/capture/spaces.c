@@ -2,6 +2,7 @@
 
 #include "lib/list.h"
 #include "runtime/stacks/names/jitdump.h"
+#include "runtime/stacks/names/perf_map.h"
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
@@ -10,6 +11,7 @@
 
 enum {
     TRIAL_STACKS = 1000, /* after so many without unwind data, the kernel walks a jitdump's frames itself */
+    WATCH_INTERVAL_US = 250000,
 };
 
 /* One whose process has not been sampled in anonymous memory yet. */
@@ -23,6 +25,7 @@ struct spaces {
     struct raw_stacks *raw;
     int modes;
     GHashTable *by_id, *latest_by_pid, *early_by_pid;
+    int64_t watched_us;
 };
 
 static void destroy_early(void *object)
@@ -72,7 +75,40 @@ void spaces_tell(struct spaces *spaces, struct space *space)
         mode = SPACE_COPIED;
     else if (space->dump)
         mode = SPACE_TIMED;
-    bpf_map_update_elem(spaces->modes, &space->numbered.id, &mode, BPF_ANY);
+    bpf_map_update_elem(spaces->modes, &space->numbered.id, &(struct space_state){mode, space->map_size}, BPF_ANY);
+}
+
+static bool has_ended(const struct space *space)
+{
+    return space->numbered.ended != UINT64_MAX;
+}
+
+static void note_end(struct space *space, uint64_t time)
+{
+    __atomic_store_n(&space->numbered.ended, MIN(space->numbered.ended, time), __ATOMIC_RELAXED);
+}
+
+/* True if its size has changed. With a jitdump, stacks have times instead. */
+static bool measure_map(struct space *space)
+{
+    uint32_t before = space->map_size;
+    space->map_size = space->dump ? 0 : perf_map_measure(&space->numbered.space, &space->map_written);
+    return space->map_size != before;
+}
+
+void spaces_watch(struct spaces *spaces)
+{
+    if (g_get_monotonic_time() - spaces->watched_us < WATCH_INTERVAL_US)
+        return;
+    spaces->watched_us = g_get_monotonic_time();
+    FOR_EACH (struct space *, space, spaces->raw->all_spaces) {
+        if (has_ended(space))
+            continue;
+        if (!process_has_threads(space->numbered.space.pid))
+            note_end(space, (uint64_t)g_get_monotonic_time() * 1000);
+        else if (measure_map(space))
+            spaces_tell(spaces, space);
+    }
 }
 
 /* Takes the descriptor, which may be -1. The space has no jitdump yet. */
@@ -103,7 +139,8 @@ static int open_jitdump(const struct code_mapping *mapping)
         if (descriptor < 0)
             continue;
         /* By now the path may lead to a file that the process could not read. */
-        if (!fstat(descriptor, &status) && status.st_ino == mapping->inode)
+        if (!fstat(descriptor, &status) && status.st_ino == mapping->inode &&
+            (!way || status.st_dev == mapping->device))
             return descriptor_if_spare(descriptor);
         close(descriptor);
     }
@@ -123,7 +160,7 @@ bool spaces_take_jitdump(struct spaces *spaces, pid_t process, const struct code
     spaces->raw->weight += SPACE_WEIGHT;
     g_hash_table_insert(spaces->early_by_pid, GINT_TO_POINTER(process), g_memdup2(&early, sizeof early));
     struct space *space = g_hash_table_lookup(spaces->latest_by_pid, GINT_TO_POINTER(process));
-    if (space && !space->dump) {
+    if (space && !space->dump && !has_ended(space)) {
         attach_jitdump(space, copy_descriptor(early.descriptor));
         spaces_tell(spaces, space);
     }
@@ -148,6 +185,9 @@ struct space *spaces_introduce(struct spaces *spaces, const struct state_record 
     space->numbered.space = (struct address_space){process, (pid_t)inner_pid, state->user, state->started,
                                                    directories_hold(spaces->raw, thread, "/tmp")};
     g_hash_table_insert(spaces->by_id, GSIZE_TO_POINTER(state->space), space);
+    struct space *earlier = g_hash_table_lookup(spaces->latest_by_pid, GINT_TO_POINTER(process));
+    if (earlier)
+        note_end(earlier, state->started - MIN(state->started, FILE_CLOCK_LAG_NS));
     g_hash_table_insert(spaces->latest_by_pid, GINT_TO_POINTER(process), space);
 
     const struct early_jitdump *early = g_hash_table_lookup(spaces->early_by_pid, GINT_TO_POINTER(process));
@@ -156,14 +196,8 @@ struct space *spaces_introduce(struct spaces *spaces, const struct state_record 
     else
         process_each_mapping(thread, consider_mapping, space);
     g_hash_table_remove(spaces->early_by_pid, GINT_TO_POINTER(process));
+    measure_map(space);
     return space;
-}
-
-static bool has_ended(const struct spaces *spaces, const struct space *space)
-{
-    pid_t process = space->numbered.space.pid;
-    return g_hash_table_lookup(spaces->latest_by_pid, GINT_TO_POINTER(process)) != space ||
-           !process_has_threads(process);
 }
 
 /* Once it has been seen to be gone, its last samples may still be in the ring until the next time. */
@@ -179,7 +213,7 @@ void spaces_dismiss(struct spaces *spaces)
 {
     FOR_EACH (struct space *, space, spaces->raw->all_spaces) {
         struct tenure *tenure = &space->numbered.tenure;
-        tenure->is_leaving = store_is_idle(spaces->raw, tenure) && has_ended(spaces, space);
+        tenure->is_leaving = store_is_idle(spaces->raw, tenure) && has_ended(space);
         if (tenure->is_leaving)
             bpf_map_delete_elem(spaces->modes, &space->numbered.id);
         struct numbered_file *program =

@@ -24,7 +24,9 @@ struct numbered_file {
 struct numbered_space {
     struct address_space space;
     uint64_t id;
-    int jitdump; /* read and written atomically */
+    /* These two are read and written atomically. */
+    int jitdump;
+    uint64_t ended;
     struct tenure tenure;
 };
 
@@ -40,6 +42,7 @@ struct feeder {
     void (*catch_up)(void *context);
     /* Lets go of the files and spaces of which store_drops is true. */
     void (*let_go)(void *context);
+    void (*watch_spaces)(void *context);
     void *context;
 };
 
@@ -52,6 +55,7 @@ struct raw_stacks {
     GHashTable *directories; /* descriptors, by directory_key */
     GHashTable *sightings;   /* by address, for the first `sighted_count` stacks */
     size_t sighted_count;
+    GArray *timed_ids; /* for raw_stacks_tend, or NULL */
     uint32_t mark;
     GHashTable *marked_addresses; /* a set */
     size_t weight, swept_weight;  /* roughly its bytes: now, and after the last sweep */

@@ -9,6 +9,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum {
@@ -155,7 +156,9 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
         struct code_mapping mapping = {.thread = (pid_t)reader_unsigned(&body, 4)};
         mapping.start = reader_unsigned(&body, 8);
         mapping.end = mapping.start + reader_unsigned(&body, 8);
-        reader_bytes(&body, 16); /* offset and device */
+        reader_bytes(&body, 8); /* the offset */
+        unsigned major_number = (unsigned)reader_unsigned(&body, 4);
+        mapping.device = makedev(major_number, reader_unsigned(&body, 4));
         mapping.inode = reader_unsigned(&body, 8);
         reader_bytes(&body, 12); /* generation and protection */
         mapping.is_memory = reader_unsigned(&body, 4) & (MAP_SHARED | MAP_HUGETLB);

@@ -4,15 +4,7 @@
 #include "runtime/stacks/names/origin.h"
 #include "runtime/stacks/names/perf_map.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <sys/uio.h>
-#include <unistd.h>
-
-enum {
-    FILE_CLOCK_LAG_US = 20000, /* files are stamped by a clock that moves once a tick */
-    BYTES_PER_PATCH = 8,       /* a JIT patches calls and pointers in its code, but no more than this share */
-};
 
 struct jit_origin {
     struct origin origin;
@@ -32,39 +24,29 @@ static void close_origin(void *object)
     perf_map_destroy(self->map);
 }
 
-/* A map that was last written before the process began is that of an earlier one with its pid. */
-static bool is_own_map(const struct address_space *space, int descriptor)
-{
-    struct stat status;
-    int64_t started = (int64_t)(space->started / 1000) + g_get_real_time() - g_get_monotonic_time();
-    return fstat(descriptor, &status) == 0 && status.st_uid == space->user &&
-           (double)status.st_mtim.tv_sec * 1e6 + (double)status.st_mtim.tv_nsec / 1e3 >=
-               (double)(started - FILE_CLOCK_LAG_US);
-}
-
-static void open_map(struct jit_origin *self)
-{
-    const struct address_space *space = self->space;
-    struct file_view view = view_as_user(space->tmp_directory, space->user);
-    g_autofree char *path = g_strdup_printf("%s/perf-%d.map", view.root < 0 ? "/tmp" : "", space->inner_pid);
-    int descriptor = safe_open(&view, path, O_NOFOLLOW, NULL);
-    if (descriptor >= 0 && is_own_map(space, descriptor))
-        self->map = perf_map_create(descriptor);
-    else if (descriptor >= 0)
-        close(descriptor);
-}
-
 /* Whether it has exited is asked first, since a process may write its map as it exits. */
 static void look_again(struct jit_origin *self)
 {
     if (self->has_exited || self->round == self->origin.naming->round)
         return;
     self->round = self->origin.naming->round;
-    self->has_exited = !process_has_threads(self->space->pid);
+    self->has_exited = address_space_ended(self->space) != UINT64_MAX || !process_has_threads(self->space->pid);
     if (!self->map)
-        open_map(self);
+        self->map = perf_map_open(self->space);
     if (self->map)
         perf_map_read(self->map);
+}
+
+/* A collector moves objects, and patches their addresses where `movabs` loads them. */
+static bool is_same_code(const uint8_t *dumped, const uint8_t *present, size_t size)
+{
+    for (size_t i = 0; i < size; i++) {
+        if (dumped[i] != present[i])
+            return false;
+        if (i && (dumped[i - 1] & 0xfe) == 0x48 && (dumped[i] & 0xf8) == 0xb8)
+            i += sizeof(uint64_t);
+    }
+    return true;
 }
 
 /* Code that is in the process now was there at any time since it was loaded. */
@@ -72,39 +54,45 @@ static bool was_still_there(struct jit_origin *self, const struct jit_code *code
 {
     if (GPOINTER_TO_SIZE(g_hash_table_lookup(self->confirmed, code)) >= time)
         return true;
+    if (self->has_exited)
+        return false;
     uint64_t now = (uint64_t)g_get_monotonic_time() * 1000;
     struct reader dumped = jitdump_bytes(self->dump, code);
-    size_t size = reader_left(&dumped), differences = 0;
+    size_t size = reader_left(&dumped);
     g_autofree uint8_t *present = g_malloc(size + 1);
     struct iovec ours = {present, size}, theirs = {GSIZE_TO_POINTER(code->address), size};
-    if (!size || process_vm_readv(self->space->pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size)
-        return false;
-    for (size_t i = 0; i < size; i++)
-        differences += present[i] != dumped.at[i];
-    if (differences > size / BYTES_PER_PATCH)
+    if (!size || process_vm_readv(self->space->pid, &ours, 1, &theirs, 1, 0) != (ssize_t)size ||
+        !is_same_code(dumped.at, present, size))
         return false;
     g_hash_table_insert(self->confirmed, (void *)code, GSIZE_TO_POINTER(now));
     return true;
 }
 
-const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
-                                       const struct raw_frame *frame, bool *is_settled)
+static const struct jit_code *find_dumped(struct jit_origin *self, const struct raw_stack *stack, uint64_t address,
+                                          bool *is_settled)
 {
-    struct jit_origin *self = (struct jit_origin *)origin;
+    const struct jit_code *code = jitdump_find(self->dump, address, stack->from, stack->until);
+    if (jitdump_reaches(self->dump, stack->until))
+        return code;
+    if (code && jitdump_may_lack_records(self->dump, self->has_exited) && !was_still_there(self, code, stack->until))
+        code = NULL;
+    *is_settled &= code || self->has_exited;
+    return code;
+}
+
+void jit_origin_identify(struct place_key *key, const struct raw_stack *stack, bool *is_settled)
+{
+    struct jit_origin *self = (struct jit_origin *)key->origin;
+    uint64_t address = key->position - key->is_return;
     int descriptor = self->dump ? -1 : address_space_jitdump(self->space);
     if (descriptor >= 0)
         self->dump = jitdump_create(descriptor);
-    if (!self->dump)
-        return NULL;
-    look_again(self);
-    const struct jit_code *code =
-        jitdump_find(self->dump, frame->address - frame->is_return, stack->from, stack->until);
-    if (self->has_exited || jitdump_reaches(self->dump, stack->until))
-        return code;
-    if (code && jitdump_is_unfinished(self->dump) && !was_still_there(self, code, stack->until))
-        code = NULL;
-    *is_settled &= code != NULL;
-    return code;
+    if (self->dump || stack->era)
+        look_again(self);
+    if (self->dump)
+        key->code = find_dumped(self, stack, address, is_settled);
+    else if (self->map)
+        key->since = perf_map_oldest_entry(self->map, address, stack->era);
 }
 
 static void describe_dumped(struct jit_origin *self, struct place *place, enum detail detail)
@@ -134,16 +122,19 @@ static void describe(struct origin *origin, struct place *place, enum detail det
     look_again(self);
     uint64_t address = place_lookup_position(place);
     struct found_symbol symbol;
-    /* Where the dump has code at some other time, the map's last entry may be for that code. */
+    /* Where the dump has code at some other time, the map's entry may be for that code. */
     if (self->map && !(self->dump && jitdump_mentions(self->dump, address)) &&
-        perf_map_find(self->map, address, &symbol)) {
+        perf_map_find(self->map, address, place->key.since, &symbol)) {
         if (place->entry != symbol.name)
             place_set_function(place, (struct frame_name){.function = texts_keep(origin->texts, symbol.name)}, &symbol,
                                address);
         place->entry = symbol.name;
         place->gap = GAP_NONE;
-    } else if (!self->map && !self->dump) {
-        place->gap = GAP_NO_JIT_MAP;
+    } else {
+        /* A later entry can take a name away. */
+        place->known = (struct code_place){.kind = FRAME_JIT};
+        place->entry = NULL;
+        place->gap = self->map || self->dump ? GAP_NOT_IN_JIT_MAP : GAP_NO_JIT_MAP;
     }
     if (self->has_exited)
         place->detail = DETAIL_LINES;

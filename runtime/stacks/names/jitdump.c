@@ -23,6 +23,7 @@ enum {
     MOST_CODES = 1 << 23,
     V8_LINE_SHIFT = 64, /* V8 adds the size of the ELF header that perf puts before the code */
     V8_SPOILT_BYTES = 16,
+    STDIO_BLOCK = 4096,
 };
 
 enum record_kind {
@@ -63,7 +64,7 @@ struct jitdump {
     int descriptor;
     struct arena *arena;
     uint64_t position, latest_time;
-    bool is_of_v8, has_times, is_damaged, is_unfinished;
+    bool is_of_v8, has_times, is_damaged, is_unfinished, is_held_back;
     GPtrArray *placements;
     struct ranges by_address;
     GHashTable *by_index;
@@ -175,8 +176,14 @@ static bool read_record(struct jitdump *dump, uint64_t file_size)
     uint8_t buffer[LONGEST_FIXED_PART];
     struct reader fields = read_into(dump, buffer, sizeof buffer, dump->position);
     uint64_t kind = reader_unsigned(&fields, 4), size = reader_unsigned(&fields, 4), time = reader_unsigned(&fields, 8);
-    if (fields.failed || size < RECORD_HEADER_SIZE || dump->position + size > file_size)
+    if (fields.failed || size < RECORD_HEADER_SIZE)
         return false;
+    if (dump->position + size > file_size) {
+        /* If the process ran on after it began this record, it may have begun others. */
+        dump->is_held_back = time >= dump->latest_time;
+        dump->latest_time = MAX(dump->latest_time, time);
+        return false;
+    }
     /* Records that we pass over could replace earlier ones, so none can be believed. */
     dump->is_damaged = size > LARGEST_RECORD || dump->placements->len == MOST_CODES;
     if (dump->is_damaged)
@@ -203,14 +210,16 @@ static void catch_up(struct jitdump *dump)
     struct stat status;
     if (fstat(dump->descriptor, &status) != 0 || (!dump->position && !read_file_header(dump)))
         return;
+    dump->is_held_back = false;
     while (dump->position < (uint64_t)status.st_size && read_record(dump, (uint64_t)status.st_size))
         ;
     dump->is_unfinished = dump->position < (uint64_t)status.st_size;
+    dump->is_held_back |= status.st_size % STDIO_BLOCK == 0 && (dump->is_unfinished || dump->is_of_v8);
 }
 
-bool jitdump_is_unfinished(const struct jitdump *dump)
+bool jitdump_may_lack_records(const struct jitdump *dump, bool has_exited)
 {
-    return dump->is_unfinished;
+    return dump->is_held_back || (dump->is_unfinished && !has_exited);
 }
 
 bool jitdump_reaches(const struct jitdump *dump, uint64_t time)

@@ -18,8 +18,8 @@ const struct jit_code *jitdump_find(struct jitdump *dump, uint64_t address, uint
 bool jitdump_mentions(struct jitdump *dump, uint64_t address);
 /* Whether the records so far reach past a time, so that answers about it will not change. */
 bool jitdump_reaches(const struct jitdump *dump, uint64_t time);
-/* Whether it ends inside a record, as it does when its writer holds the latest ones in a buffer. */
-bool jitdump_is_unfinished(const struct jitdump *dump);
+/* Whether its end shows that the writer holds the latest records in a buffer, or did when it died. */
+bool jitdump_may_lack_records(const struct jitdump *dump, bool has_exited);
 
 /* NULL if it is damaged. */
 const char *jitdump_name(struct jitdump *dump, const struct jit_code *code);

@@ -31,6 +31,7 @@ enum gap {
 struct place_key {
     struct origin *origin;       /* NULL if nothing more can be learnt */
     const struct jit_code *code; /* if a jitdump has it */
+    uint64_t since;              /* where other code may have had the address before: which code is meant */
     uint64_t position;           /* an offset in a file; else an address */
     bool is_return;
 };
@@ -73,9 +74,8 @@ struct origin *file_origin_create(struct naming *naming, const struct held_file 
 struct origin *kernel_origin_create(struct naming *naming);
 struct origin *jit_origin_create(struct naming *naming, const struct address_space *space);
 
-/* The code that a jitdump has for a frame of this stack. `is_settled` becomes false if the dump may yet tell more. */
-const struct jit_code *jit_origin_code(struct origin *origin, const struct raw_stack *stack,
-                                       const struct raw_frame *frame, bool *is_settled);
+/* Completes the key of a frame of this stack. `is_settled` becomes false if a jitdump may yet tell more. */
+void jit_origin_identify(struct place_key *key, const struct raw_stack *stack, bool *is_settled);
 
 /* The byte to look up: a return address may be past the end of its function. */
 static inline uint64_t place_lookup_position(const struct place *place)

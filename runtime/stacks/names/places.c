@@ -31,13 +31,14 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 static guint hash_key(const void *object)
 {
     const struct place_key *key = object;
-    return mix(mix((uintptr_t)key->origin, (uintptr_t)key->code), key->position) >> 32;
+    return mix(mix((uintptr_t)key->origin, (uintptr_t)key->code + key->since), key->position) >> 32;
 }
 
 static gboolean are_same_key(const void *left, const void *right)
 {
     const struct place_key *a = left, *b = right;
-    return a->origin == b->origin && a->code == b->code && a->position == b->position && a->is_return == b->is_return;
+    return a->origin == b->origin && a->code == b->code && a->since == b->since && a->position == b->position &&
+           a->is_return == b->is_return;
 }
 
 /* Equal texts have one address. */
@@ -145,7 +146,8 @@ static struct place *place_in_file(struct places *places, const struct raw_frame
     struct recent *recent = &places->recent[mix((uintptr_t)frame->file, frame->offset) >> (64 - RECENT_BITS)];
     if (recent->file != frame->file || recent->place->key.position != frame->offset ||
         recent->place->key.is_return != frame->is_return) {
-        struct place_key key = {origin_of(places, frame->file, NULL), NULL, frame->offset, frame->is_return};
+        struct place_key key = {origin_of(places, frame->file, NULL), .position = frame->offset,
+                                .is_return = frame->is_return};
         *recent = (struct recent){frame->file, places_get(places, &key)};
     }
     return recent->place;
@@ -161,7 +163,7 @@ struct place *places_of_frame(struct places *places, const struct raw_stack *sta
     struct place_key key = {.position = frame->address, .is_return = frame->is_return};
     key.origin = origin_of(places, NULL, stack->in_kernel ? NULL : stack->space);
     if (!stack->in_kernel)
-        key.code = jit_origin_code(key.origin, stack, frame, is_settled);
+        jit_origin_identify(&key, stack, is_settled);
     return places_get(places, &key);
 }
 

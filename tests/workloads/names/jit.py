@@ -2,6 +2,7 @@
 import ctypes
 import mmap
 import os
+import signal
 import struct
 import sys
 import time
@@ -67,15 +68,16 @@ def adjacent(padding=0, shift=0):
 
 
 def buffered():
-    """Stays, with the record that replaces its second function not yet written."""
+    """Stays, with the record that replaces its second function by one much like it not yet written."""
     dump = Dump()
     dump.load("kept", 0)
     dump.load("stale", 64, 20)
-    dump.file.write(struct.pack("<IIQ", 0, 4096, 0))
-    memory[64:128] = bytes(64)
-    write_code(64)
+    dump.file.write(struct.pack("<IIQ", 0, 8192, time.monotonic_ns()))
+    dump.file.truncate(4096)
+    memory[70] = 0xFC  # cld, for a nop
     run(0)
     run(64)
+    signal.signal(signal.SIGUSR1, lambda *_: os._exit(0))
     os.getpgid(0)
     time.sleep(60)
 
@@ -91,7 +93,48 @@ def perf_map(path=MAP):
     for at in 0, 64, 128:
         run(at)
     with open(path, "w", encoding="utf-8", newline="") as file:
-        file.write(f"{base:x} d replaced\nnonsense\n0x{base:x} 0xd two words\x1b[2J\r\n{base + 128:x} a ends too soon\n{base + 64:x} d last")
+        file.write(f"nonsense\n0x{base:x} 0xd two words\x1b[2J\r\n{base + 128:x} a ends too soon\n{base + 64:x} d last")
+
+
+def name_in_map(name):
+    with open(MAP, "a", encoding="utf-8") as file:
+        file.write(f"{base:x} d {name}\n")
+
+
+def reused_map():
+    write_code(0)
+    for name in "first", "second":
+        name_in_map(name)
+        run(0)
+
+
+def stale_map():
+    """Runs until it is stopped, long after its address was reused."""
+    reused_map()
+    while True:
+        run(0)
+
+
+def buffered_map():
+    write_code(0)
+    name_in_map("replaced")
+    run(0)
+    with open(MAP, "a", encoding="utf-8") as file:
+        file.write("0" * (4096 - file.tell()))
+
+
+def successor_map():
+    """The program that it becomes has its pid, and other code at the same address."""
+    write_code(0)
+    run(0)
+    os.execv(sys.executable, [sys.executable, "-S", __file__, "succeed", str(base)])
+
+
+def succeed():
+    write_code(0)
+    with open(MAP, "w", encoding="utf-8") as file:
+        file.write(f"{int(sys.argv[2]):x} d successor\n{base:x} d successor\n")
+    run(0, 2)
 
 
 def old_map():
@@ -107,6 +150,11 @@ def foreign_map():
 def linked_map():
     perf_map("target.map")
     os.symlink(os.path.abspath("target.map"), MAP)
+
+
+def device_map():
+    perf_map(os.devnull)
+    os.mknod(MAP, 0o20666, os.makedev(1, 5))  # /dev/zero
 
 
 def fifo_map():
