@@ -77,7 +77,9 @@ static void add_global(struct listing *listing, const struct global_declaration 
         g_string_append_printf(text, " = \"%s\"", escaped);
     }
     const char *signature = arena_strdup(listing->arena, text->str);
-    add(listing, (struct definition){DEFINITION_GLOBAL, global->name, signature, .location = global->statement},
+    add(listing,
+        (struct definition){DEFINITION_GLOBAL, global->name, signature, .location = global->statement,
+                            .own_part = global->extent},
         global->is_private);
 }
 

@@ -15,6 +15,7 @@ struct definition {
     const char *signature;     /* "substr:string(text:string, start:long, length:long)", "ring%[10]", "n = 5" */
     const char *documentation; /* the doc comment before it, without its stars; or "" */
     struct location location;  /* all of its text; names that one statement defines share it */
+    struct location own_part;  /* of a global's statement */
 };
 
 /* The public definitions of the embedded library and the -I directories, sorted by name, in `arena`. */

@@ -36,7 +36,8 @@ def test_pipe():
     piped("aggregates last, and have a histogram", "h <<< 1\nh <<< 9\nh\n@hist_log(h)\n",
           "h @count=2 @min=1 @max=9 @sum=10 @avg=5\nvalue |...\n    8 |@...")
     piped("a histogram is never made up", "h <<< 1\n@hist_linear(h, 0, 10, 1)\n@count(h)\n", "...histogram...\n1\n")
-    piped("macros", "@define twice(x) %( 2 * @x %)\n@twice(4)\n@define twice(x) %( @x + @x + 1 %)\n@twice(4)\n", "8\n9\n")
+    piped("macros", "@define twice(x) %( 2 * @x %)\n@twice(4)\n@define twice(x) %( @x + @x + 1 %)\n@twice(4)\n",
+          "8\n9\n")
     piped("definitions can be removed", "global a = 1, b = 2\nprobe begin { }\nremove a\nremove 2\nlist\nremove z\n",
           "...  1  global b = 2\nstacktap: nothing has...")
     piped("a variable may have a command's name", "start = 5\nstart + 1\nstart\n", "6\n5\n")
@@ -58,13 +59,23 @@ def test_messages():
     earlier = "global a, b\nfunction f(n) {\n  return 1 / n\n}\n"
     piped("a mistake is placed in what was typed", earlier + "a = nonsense()\n",
           "<input>:1:5: error: unknown function 'nonsense'\n    1 | a = nonsense()\n      |     ^~~~~~~~\n...")
-    piped("so is a failure", earlier + 'if (1) {\n  error("oops")\n}\n', "<input>:2:3: error: oops\n    2 |   error(...")
-    piped("also in an earlier definition", earlier + "f(0)\n", "<input>:2:...division by 0\n    2 |   return 1 / n\n...")
+    piped("so is a failure", earlier + 'if (1) {\n  error("oops")\n}\n',
+          "<input>:2:3: error: oops\n    2 |   error(...")
+    piped("also in an earlier definition", earlier + "f(0)\n",
+          "<input>:2:...division by 0\n    2 |   return 1 / n\n...")
     piped("and in a run", earlier + 'probe begin { error("oops") }\nrun\n', "<input>:1:15: error: oops\n...")
     Path("faulty.stp").write_text('# A comment.\nglobal c\n\nprobe begin { error("oops") }\n')
     piped("or in the file that it came from", earlier + "load faulty.stp\nrun\n", "faulty.stp:4:15: error: oops\n...")
     Path("broken.stp").write_text("\n\nprobe begin { nonsense() }\n")
     piped("which is so on the command line too", "", "broken.stp:3:15: error...status 1", "broken.stp")
+    piped("as it is for -E", "run\n", "<-E>:1:18: error: 7\n...", "-e", '@define seven %( "7" %)',
+          "-E", "probe begin(1) { error(@seven) }")
+    Path("typed.stp").write_text('\nglobal other, text = "a"\n')
+    piped("a global is cited where it was declared", "load typed.stp\ntext = 1\n", "...\ntyped.stp:2:22: note: ...")
+    piped("one that a macro declares lasts",
+          "@define n %( 5 %) @define g %( global x %) @g global y = @n\nx = 1\nx + y",
+          "6\n")
+    piped("an unknown word is not passed over", "q\n", "stacktap: there is no variable or command 'q'...")
     piped("an option that a run would ignore is refused", 'probe begin { print(1) }\nrun -T 1 --export a.svg\n',
           "stacktap: --export FILE cannot be given here...")
     piped("a BOM and CRLF change nothing", "\ufeffglobal x = 6\r\nx * 7\r\n", "42\n")

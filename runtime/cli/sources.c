@@ -29,5 +29,5 @@ struct source *source_from_pieces(struct arena *arena, const GArray *pieces)
 void pieces_append(GArray *pieces, const struct source *source)
 {
     struct location whole = source_whole(source);
-    g_array_append_val(pieces, whole);
+    g_array_append_vals(pieces, source->pieces ?: &whole, MAX(source->piece_count, 1));
 }

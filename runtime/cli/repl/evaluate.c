@@ -112,6 +112,11 @@ static struct ir_program *compile_input(struct repl *repl, const char *input, co
     bool may_be_shown = !g_str_has_prefix(code, "print") && !matches("(?<![=!<>])" ASSIGNMENT, code);
     const char *opening = g_str_has_prefix(code, "@hist_") ? "print(" : "println(";
     struct ir_program *shown = may_be_shown ? compile_statements(repl, opening, input, ")") : NULL;
+    if (!shown && matches("^" NAME "$", code) && !workspace_find(&repl->workspace, DEFINITION_GLOBAL, code)) {
+        compiler_fresh_diagnostics(&repl->compiler);
+        notice("there is no variable or command '%s'; `help` lists the commands", code);
+        return NULL;
+    }
     return shown ?: compile_statements(repl, "", input, "");
 }
 

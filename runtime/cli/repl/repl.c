@@ -113,10 +113,7 @@ static bool load_script(struct repl *repl, GError **error)
     if (!script_init(&script, repl->workspace.arena, repl->options, error))
         return false;
     repl->compiler.options.arguments = script.arguments;
-    /* As one text, since -E may use the script's macros. */
-    struct source *whole = arena_copy(repl->workspace.arena, script.source, sizeof *whole);
-    whole->piece_count = 0;
-    return repl_define(repl, whole);
+    return repl_define(repl, script.source);
 }
 
 static bool set_up(struct repl *repl, GError **error)

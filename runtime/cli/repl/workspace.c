@@ -13,6 +13,15 @@ void workspace_deinit(struct workspace *workspace)
     arena_destroy(workspace->arena);
 }
 
+static void append_definition(GArray *pieces, const struct definition *definition)
+{
+    /* One statement can declare several globals, so each has only its own part of it. */
+    static const struct source keyword = {TYPED_NAME, "global", .length = sizeof "global" - 1};
+    if (definition->kind == DEFINITION_GLOBAL)
+        pieces_append(pieces, &keyword);
+    g_array_append_val(pieces, definition->location);
+}
+
 GArray *workspace_pieces(const struct workspace *workspace, enum workspace_part part)
 {
     GArray *pieces = g_array_new(FALSE, FALSE, sizeof(struct location));
@@ -23,7 +32,7 @@ GArray *workspace_pieces(const struct workspace *workspace, enum workspace_part 
     FOR_EACH (const struct workspace_entry *, entry, workspace->entries) {
         enum workspace_part needed = entry->definition.kind == DEFINITION_PROBE ? WORKSPACE_ALL : WORKSPACE_BUT_PROBES;
         if (entry->definition.kind != DEFINITION_MACRO && part >= needed)
-            g_array_append_val(pieces, entry->definition.location);
+            append_definition(pieces, &entry->definition);
     }
     return pieces;
 }
@@ -52,7 +61,8 @@ static struct workspace_entry *entry_from(struct arena *arena, const struct defi
     struct location where = definition->location;
     struct workspace_entry *entry = ARENA_NEW(arena, struct workspace_entry, 1);
     entry->definition = *definition;
-    /* One statement can declare several globals. */
+    if (definition->kind == DEFINITION_GLOBAL)
+        entry->definition.location = definition->own_part;
     entry->text = definition->kind == DEFINITION_GLOBAL
                       ? arena_printf(arena, "global %s", definition->signature)
                       : arena_strndup(arena, where.source->text + where.offset, where.length);
@@ -66,6 +76,14 @@ static bool defines_macro(const struct source *source, const char *name)
     return g_regex_match_simple(pattern, source->text, G_REGEX_RAW, 0);
 }
 
+static bool is_in_pieces(struct location location, const GArray *pieces, guint first)
+{
+    for (guint i = first; i < pieces->len; i++)
+        if (g_array_index(pieces, struct location, i).source == location.source)
+            return true;
+    return false;
+}
+
 GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *compiler, struct arena *arena,
                            const struct source *source, bool *is_incomplete)
 {
@@ -74,6 +92,7 @@ GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *c
     FOR_EACH (const struct workspace_entry *, entry, workspace->entries)
         if (entry->definition.kind == DEFINITION_MACRO && !defines_macro(source, entry->definition.name))
             g_array_append_val(pieces, entry->definition.location);
+    guint first_own = pieces->len;
     pieces_append(pieces, source);
 
     *is_incomplete = false;
@@ -83,7 +102,7 @@ GPtrArray *workspace_parse(const struct workspace *workspace, struct compiler *c
         return NULL;
     GPtrArray *entries = arena_list(arena);
     FOR_EACH (const struct definition *, definition, definitions)
-        if (definition->location.source == source)
+        if (is_in_pieces(definition->location, pieces, first_own))
             g_ptr_array_add(entries, entry_from(arena, definition));
     return entries;
 }
@@ -97,6 +116,14 @@ static bool replaces(const struct workspace_entry *entry, const struct workspace
     return g_str_equal(entry->definition.name, old->definition.name);
 }
 
+/* Not so a global that an assignment or a macro made. */
+static bool is_spelled_out(const struct definition *global)
+{
+    struct location where = global->location;
+    return where.source && g_str_has_prefix(where.source->text + where.offset, global->name) &&
+           !memchr(where.source->text + where.offset, '@', where.length);
+}
+
 static void append(struct workspace *workspace, const struct workspace_entry *entry)
 {
     struct arena *arena = workspace->arena;
@@ -104,9 +131,9 @@ static void append(struct workspace *workspace, const struct workspace_entry *en
     copy->definition.kind = entry->definition.kind;
     copy->definition.name = arena_strdup(arena, entry->definition.name);
     copy->text = arena_strdup(arena, entry->text);
-    copy->definition.location = entry->definition.kind == DEFINITION_GLOBAL
-                                    ? source_whole(source_from_text(arena, "<global>", copy->text))
-                                    : entry->definition.location;
+    copy->definition.location = entry->definition.location;
+    if (entry->definition.kind == DEFINITION_GLOBAL && !is_spelled_out(&entry->definition))
+        copy->definition.location = source_whole(source_from_text(arena, "<global>", copy->text + strlen("global ")));
     copy->is_implicit = entry->is_implicit;
     g_ptr_array_add(workspace->entries, copy);
 }
