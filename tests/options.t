@@ -49,7 +49,8 @@ is '--suppress-time-limits lifts it' "$out" 1100
 ln -s "$STACKTAP" stap
 like 'wrappers find the version of the language' "$(./stap -V | grep -oE 'version [0-9]+\.[0-9]+')" '^version 4\.8$'
 is 'and their options are accepted' "$(./stap --skip-badvars --all-modules --ldd -d /bin/sh -k -u -m name \
-    -DMAXSKIPPED=10 -D STP_NO_OVERLOAD -DMAXSTRINGLEN=4096 -DMAXBACKTRACE=200 -DMAXMAPENTRIES=5000 - <<<"$hello" 2>&1)" hello
+    -DMAXSKIPPED=10 -D STP_NO_OVERLOAD -DMAXSTRINGLEN=4096 -DMAXBACKTRACE=200 -DMAXMAPENTRIES=5000 - <<<"$hello" \
+    2>&1)" hello
 
 run -p1 -e 'probe no.such.point { unknown() }'
 is '-p1 only parses' "$status$err" 0
@@ -80,7 +81,8 @@ refuses 'needs a target' --target-only -e "$hello"
 refuses 'no file or recipe' nonsense
 refuses 'cannot open missing.stp: No such file' missing.stp
 refuses 'Is a directory' ./library
-refuses 'at most 16 MB' /dev/zero
+run /dev/zero
+like 'an endless script is refused' "$status $err" '^1 /dev/zero:1:1: error: .*larger than the limit'
 refuses 'cannot write to no/out' -o no/out -e "$hello"
 refuses 'two recordings' --diff one
 refuses 'takes no -e' --diff one two --record three

@@ -57,6 +57,11 @@ run -o kept --export kept.svg --export-array a --record kept.db -e 'global a pro
 is 'so does one that fails in begin, and its exports' "$status $(cat kept kept.svg kept.db | xargs)" '1 kept kept kept'
 run -o kept -e 'probe oneshot { }'
 is 'and one that prints nothing empties it' "$status $(wc -c <kept)" '0 0'
+echo earlier >log
+"$STACKTAP" -o /dev/stderr -e 'probe oneshot { println("ran"); warn("late") }' 2>>log
+like '-o /dev/stderr adds to a log' "$(<log)" $'^earlier\nran\n.*late$'
+run -o ./kept.db --record kept.db -e "$fill" 1
+like 'one file cannot take two outputs' "$status $err" '^1 .*two outputs'
 echo "$fill" >fill.stp
 ln fill.stp again.stp
 for option in -o --record; do

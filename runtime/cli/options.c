@@ -117,6 +117,21 @@ static bool check_inputs_are_kept(const struct options *options, GError **error)
     return !is_same_file(options->export.record, first) || fail(error, "--record would overwrite the script %s", first);
 }
 
+/* Else the last to be written would replace the others. */
+static bool check_outputs_differ(const struct options *options, GError **error)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, (char *)options->output_path);
+    g_ptr_array_add(paths, (char *)options->export.record);
+    for (const char *const *path = options->export.paths; path && *path; path++)
+        g_ptr_array_add(paths, (char *)*path);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    FOR_EACH (const char *, path, paths)
+        if (path && !g_hash_table_add(seen, g_canonicalize_filename(path, NULL)))
+            return fail(error, "%s is given for two outputs", path);
+    return true;
+}
+
 static bool choose_owner(struct options *options, GError **error)
 {
     const struct passwd *user = options->user ? account_find(options->user, error) : NULL;
@@ -159,7 +174,8 @@ bool options_parse(struct options *options, int argc, char **argv, const char *o
     }
     while (optind < argc)
         option_append(&options->words, argv[optind++], NULL);
-    return check_together(options, error) && check_inputs_are_kept(options, error) && choose_owner(options, error);
+    return check_together(options, error) && check_inputs_are_kept(options, error) &&
+           check_outputs_differ(options, error) && choose_owner(options, error);
 }
 
 void options_deinit(struct options *options)

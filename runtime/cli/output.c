@@ -3,9 +3,11 @@
 #include "runtime/cli/signals.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* As write(), but it fails with ECANCELED once the reader has had its time. */
@@ -74,10 +76,22 @@ static int open_file(const struct output *output, GError **error)
     return descriptor;
 }
 
+/* With `-o /dev/stderr 2>>log`, the log must be neither emptied nor written from two positions. */
+static void share_standard_stream(struct output *output)
+{
+    struct stat ours, standard;
+    for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO && !output->has_begun; stream++)
+        output->has_begun = fstat(output->descriptor, &ours) == 0 && fstat(stream, &standard) == 0 &&
+                            S_ISREG(ours.st_mode) && ours.st_dev == standard.st_dev && ours.st_ino == standard.st_ino &&
+                            dup3(stream, output->descriptor, O_CLOEXEC) >= 0;
+}
+
 bool output_open(struct output *output, const char *path, struct file_owner owner, GError **error)
 {
     *output = (struct output){.path = path, .owner = owner};
     output->descriptor = path ? open_file(output, error) : STDOUT_FILENO;
+    if (path)
+        share_standard_stream(output);
     return output->descriptor >= 0 && open_stream(output);
 }
 
