@@ -9,21 +9,13 @@ import os
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-STACKTAP = Path(os.environ.get("STACKTAP", ROOT / "build/stacktap")).resolve()
+from lib.tap import STACKTAP, TESTS, TIMEOUT, done_testing, ok
+
+ROOT = TESTS.parent
 PAGES = ["README.md", "docs/tutorial.md", "docs/coming-from.md"]
-results = []
-
-
-def check(name, passed, details=""):
-    results.append(passed)
-    print(f"{'ok' if passed else 'not ok'} {len(results)} - {name.splitlines()[0].replace('#', '')}", flush=True)
-    if not passed:
-        print(re.sub("(?m)^", "# ", details[-4000:]), file=sys.stderr)
 
 
 def blur(line):
@@ -44,10 +36,10 @@ def run_command(entry, varies):
     typed = [line.removeprefix("stacktap> ") + "\n" for line in lines if line.startswith("stacktap> ")]
     shown = [line for line in lines if not line.startswith("stacktap> ")]
     done = subprocess.run(["bash", "-o", "pipefail", "-c", command.replace("sudo ", "")], input="".join(typed),
-                          text=True, timeout=120, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+                          text=True, timeout=TIMEOUT, check=False, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     expected_status = int(any("error:" in line for line in shown))
-    check(command, done.returncode == expected_status and agrees(shown, done.stdout, varies),
-          f"{done.stdout}status {done.returncode}")
+    ok(command, done.returncode == expected_status and agrees(shown, done.stdout, varies),
+       f"{done.stdout}status {done.returncode}")
 
 
 def check_build_commands(block):
@@ -59,9 +51,10 @@ def check_build_commands(block):
             recipe = subprocess.run(["make", "-snC", ROOT, "-o", "all", "-o", "build/primes", "demo"],
                                     env={**os.environ, "MAKEFLAGS": ""}, text=True, capture_output=True, check=True)
             line = recipe.stdout.replace("tools/as-root", "sudo").strip()
-            check("make demo is the command that the README shows", f"$ {line}\n" in (ROOT / "README.md").read_text(), line)
+            ok("make demo is the command that the README shows", f"$ {line}\n" in (ROOT / "README.md").read_text(),
+               line)
         elif command:
-            check(command, command in runners, "nothing runs it")
+            ok(command, command in runners, "nothing runs it")
 
 
 def run_page(page):
@@ -71,7 +64,7 @@ def run_page(page):
         if kind == "stp" and name:
             Path(name[1]).write_text(block)
         elif kind == "stp":
-            check("the script shown is the demo's", block == (ROOT / "docs/demo/profile.stp").read_text())
+            ok("the script shown is the demo's", block == (ROOT / "docs/demo/profile.stp").read_text())
         elif kind == "sh":
             check_build_commands(block)
         elif "$ sudo " in block and os.geteuid() != 0:
@@ -81,12 +74,19 @@ def run_page(page):
                 run_command(entry, "varies" in kind)
 
 
+def leads_somewhere(path, anchor):
+    if not anchor or not path.exists():
+        return path.exists()
+    headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
+    return anchor in (re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings)
+
+
 def check_links():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    broken = [f"{page.name}: {link}" for page in pages
-              for link in re.findall(r"\]\(([\w./-]+\.\w+)(?:#[\w-]*)?\)", page.read_text())
-              if not (page.parent / link).exists()]
-    check("every link in the manual leads to a file", not broken, "\n".join(broken))
+    broken = [f"{page.name}: {link} {anchor}" for page in pages
+              for link, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text())
+              if not leads_somewhere(page.parent / link if link else page, anchor)]
+    ok("every link in the manual leads to a file and a heading", not broken, "\n".join(broken))
 
 
 with tempfile.TemporaryDirectory() as work:
@@ -94,10 +94,9 @@ with tempfile.TemporaryDirectory() as work:
     shutil.copytree(ROOT / "docs/demo", "docs/demo")
     os.mkdir("build")
     os.symlink(STACKTAP, "build/stacktap")
-    shutil.copy(STACKTAP.parent / "primes", "build")
+    shutil.copy(Path(STACKTAP).parent / "primes", "build")
     os.environ["PATH"] = f"{work}/build:{os.environ['PATH']}"
     for path in PAGES:
         run_page(ROOT / path)
 check_links()
-print(f"1..{len(results)}")
-sys.exit(not all(results))
+done_testing()
