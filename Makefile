@@ -76,7 +76,8 @@ $(B)/embedded_assets.c: $(call files,runtime/export/assets,*.*)
 $(B)/embedded_runtime.c: $(B)/runtime.bpf
 # .incbin hides the files from compiler caches, so their checksum goes into the source.
 $(EMBEDDED): tools/embed
-	@{ tools/embed $(basename $(@F)) $(filter-out tools/embed,$^); echo "const char $(basename $(@F))_sum[] = \"$$(cat $^ | cksum)\";"; } >$@
+	@{ tools/embed $(basename $(@F)) $(filter-out tools/embed,$^); \
+		echo "const char $(basename $(@F))_sum[] = \"$$(cat $^ | cksum)\";"; } >$@
 
 clean:
 	find $(B) -mindepth 1 -maxdepth 1 ! -name config.mk -exec rm -rf {} +

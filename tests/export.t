@@ -36,11 +36,14 @@ is 'a script that reads only counts is weighed by them' "$(total out.folded)" 40
 
 trace --export out.folded --export out.pb.gz --label team=blue \
     -e 'global a probe syscall.getppid { a[backtrace(), execname(), ubacktrace(), 7]++ }'
-like 'other keys are roots, and the kernel is on top' "$(<out.folded)" $'known_calls;7;_start;[^ ]*;main;often;ask;[^ ]*do_syscall_64[^ ]* 30\n'
-like 'in pprof they are labels' "$(go tool pprof -raw out.pb.gz)" 'execname:\[known_calls\] host:\[.+\] key4:\[7\] team:\[blue\]'
+like 'other keys are roots, and the kernel is on top' "$(<out.folded)" \
+    $'known_calls;7;_start;[^ ]*;main;often;ask;[^ ]*do_syscall_64[^ ]* 30\n'
+like 'in pprof they are labels' "$(go tool pprof -raw out.pb.gz)" \
+    'execname:\[known_calls\] host:\[.+\] key4:\[7\] team:\[blue\]'
 
 trace --export out.folded -e 'global a probe syscall.getppid { a["one", ubacktrace(), "two", ubacktrace()]++ }'
-like 'two user stacks stand one on the other' "$(<out.folded)" 'one;_start;[^ ]*;often;ask;--;two;_start;[^ ]*;often;ask 30'
+like 'two user stacks stand one on the other' "$(<out.folded)" \
+    'one;_start;[^ ]*;often;ask;--;two;_start;[^ ]*;often;ask 30'
 
 for key in 'sprint_ubacktrace()' 'sprint_ustack(ubacktrace())' 'execname() . ":" . ubacktrace()'; do
     trace --export out.folded -e "global a probe syscall.getppid { a[$key]++ }"
@@ -83,7 +86,8 @@ done
 refused() {
     local message=$1
     shift
-    run "$@" -e 'global a, b, s probe begin { println("ran"); exit() } probe end { a[ubacktrace()]++; b[backtrace()]++; s[1] = "" }'
+    run "$@" -e 'global a, b, s probe begin { println("ran"); exit() }
+        probe end { a[ubacktrace()]++; b[backtrace()]++; s[1] = "" }'
     like "refused before the run: $*" "$status:$out:$err" "^1::.*$message"
 }
 mkdir directory.svg
@@ -106,10 +110,12 @@ echo old >out.folded
 (
     trap '' XFSZ
     ulimit -f 1
-    run --export out.folded --export-array a -e 'global a probe oneshot { for (i = 0; i < 9999; i++) a[i]++ } probe end { delete a }'
+    run --export out.folded --export-array a -e 'global a probe oneshot { for (i = 0; i < 9999; i++) a[i]++ }
+        probe end { delete a }'
     [[ $status == 1 && $err == *"cannot write 'out.folded': File too large"* ]]
 )
-is 'a failed write is reported, and leaves the old file and no other' "$? $(<out.folded) $(find . -name '.stacktap*')" '0 old '
+is 'a failed write is reported, and leaves the old file and no other' "$? $(<out.folded) $(find . -name '.stacktap*')" \
+    '0 old '
 
 # The command goes on until each tracer has written two intervals.
 cat >repeat <<'SCRIPT'
@@ -129,7 +135,8 @@ for name in "${!handlers[@]}"; do
 done
 like 'its files have time stamps' "$(echo added-*)" '^(added-[0-9]{8}T[0-9]{6}Z\.folded ?){3,}$'
 
-annotated=(--annotate ask --annotate absent -e 'global a probe syscall.getppid { a[ubacktrace()]++ } probe end { delete a }')
+annotated=(--annotate ask --annotate absent -e 'global a probe syscall.getppid { a[ubacktrace()]++ }
+    probe end { delete a }')
 trace "${annotated[@]}"
 like '--annotate gives the total' "$out" 'ask \[.*known_calls\]: 40 of 40 samples'
 like 'the source line' "$out" '40 100.0%  known_calls.c:[0-9]+ +(sink = result|__asm__)'
@@ -137,7 +144,8 @@ like 'and the instruction' "$out" $'syscall[^\n]*\n +40 100.0% +[0-9a-f]+:  movq
 like 'a function with no samples is reported' "$err" "'absent'.*busiest functions are ask"
 
 run --target-only -c "python3 -S $TESTS/workloads/names/jit.py adjacent" --annotate 'sh*rt' "${annotated[@]:4}"
-like 'JIT code is annotated' "$out" $'short \\[JIT\\]: 4 of .*4 100.0%  toy.js:2\n.*syscall[^\n]*\n +4 100.0% +[0-9a-f]+:  popq'
+like 'JIT code is annotated' "$out" \
+    $'short \\[JIT\\]: 4 of .*4 100.0%  toy.js:2\n.*syscall[^\n]*\n +4 100.0% +[0-9a-f]+:  popq'
 
 cp "$TESTS/workloads/known_calls.c" secret.c
 chmod 600 secret.c

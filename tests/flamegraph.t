@@ -7,7 +7,8 @@ cd "$WORK" || exit
 run --export page.html --export-array a -e 'global a
     probe oneshot {
         for (i = 0; i < 100000; i++)
-            a[i < 25000 ? "</script><img src=x>" : "plain", sprintf("b%d", i % 10), sprintf("c%d", i / 10), i % 4 ? "hot" : "cold"]++
+            a[i < 25000 ? "</script><img src=x>" : "plain", sprintf("b%d", i % 10),
+              sprintf("c%d", i / 10), i % 4 ? "hot" : "cold"]++
         a["lost", "", "", ""] = -1
     }
     probe end { delete a }'

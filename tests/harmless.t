@@ -57,8 +57,8 @@ ok 'and the command goes on' await test -s survived
 
 # The pipe stays open for as long as a child, waiting or stopped, holds it.
 killed_after() {
-    { timeout --foreground -s KILL "$1" "$STACKTAP" --target-only -e "$stacks" -c './many_calls 20000' 2>&1; } 2>/dev/null |
-        timeout "${TEST_TIMEOUT:-120}" cat >/dev/null
+    { timeout --foreground -s KILL "$1" "$STACKTAP" --target-only -e "$stacks" -c './many_calls 20000' 2>&1; } \
+        2>/dev/null | timeout "${TEST_TIMEOUT:-120}" cat >/dev/null
 }
 for delay in 0.001 0.003 0.01 0.02 0.04 0.08 0.16; do
     ok "SIGKILL after $delay s leaves no child behind" killed_after $delay

@@ -17,7 +17,8 @@ tell='echo $(ulimit -Sn) $(nice)'
 modestly() { (ulimit -Sn 500 && nice -n 7 "$STACKTAP" "$@"); }
 expected="500 $(nice -n 7 nice)"
 is 'system() gets the limit and the nice value that we started with' \
-    "$(modestly --target-only -c ./inherited -e "probe syscall.write { system(\"$tell\") }" | grep '^[0-9]')" "$expected"
+    "$(modestly --target-only -c ./inherited -e "probe syscall.write { system(\"$tell\") }" |
+        grep '^[0-9]')" "$expected"
 is 'and so does each command at the prompt' \
     "$(modestly -i <<<"probe syscall.chroot { print(1) }"$'\n'"run $tell"$'\n'"run $tell" | uniq)" "$expected"
 run -v -t --target-only -e 'global n probe syscall.fcntl { n++ }' -c ./inherited

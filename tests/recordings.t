@@ -27,7 +27,8 @@ edited 'DELETE FROM stacks'; refused 'missing rows' 'checksum'
 head -c 20000 "$fixture" >bad.db; refused 'a file cut short' damaged
 : >bad.db; refused 'an empty file' 'not a stacktap recording'
 sqlite3 bad.db 'CREATE TABLE other (a)'; refused 'another database' 'not a stacktap recording'
-unchecked 'DROP TABLE answers; CREATE VIEW answers AS WITH RECURSIVE r(a, b) AS (VALUES (1, 1) UNION ALL SELECT * FROM r)
+unchecked 'DROP TABLE answers; CREATE VIEW answers AS
+    WITH RECURSIVE r(a, b) AS (VALUES (1, 1) UNION ALL SELECT * FROM r)
     SELECT * FROM r'; refused 'an endless view' "table 'answers'"
 unchecked "UPDATE stacks SET frames = '[99999]'"; refused 'a frame that is not there' "row 1 of its table 'stacks'"
 unchecked "UPDATE elements SET key1 = x'0001'"; refused 'a forged token' "table 'elements'"
@@ -62,7 +63,11 @@ like 'the query in the manual works' "$(sqlite3 -readonly "$fixture" "$query")" 
 cat >values.stp <<'SCRIPT'
 global a, text = "initial", unread, n = 5, line
 probe begin { a[-1, "é\n"] = "x"; a[0, ""] = ""; text = ""; unread[2] <<< 4; line <<< 15; exit() }
-probe end { foreach ([i, s] in a) printf("%d %s %s\n", i, s, a[i, s]); println(text, n, randint(1000000)); print(@hist_linear(line, 0, 30, 10)) }
+probe end {
+    foreach ([i, s] in a) printf("%d %s %s\n", i, s, a[i, s])
+    println(text, n, randint(1000000))
+    print(@hist_linear(line, 0, 30, 10))
+}
 SCRIPT
 run --record values.db -G n=6 values.stp
 live=$out
@@ -87,7 +92,8 @@ replays 'private globals of one name stay apart' a112 \
 replays 'though end uses only one of them' 2 'probe oneshot { text(); number() } probe end { print(number()) }'
 replays "and the script's from the library's" a1 'global __speculations
     probe oneshot { __speculations = "a"; speculation() } probe end { print(__speculations, speculation() - 1) }'
-unchecked "INSERT INTO globals SELECT 100 + id, '@entry', 'long', 'll', 'none', 0, 0, 0, 0, 0, 0, '[0,0,0]' FROM globals"
+unchecked "INSERT INTO globals
+    SELECT 100 + id, '@entry', 'long', 'll', 'none', 0, 0, 0, 0, 0, 0, '[0,0,0]' FROM globals"
 run --replay bad.db
 is "the first release recorded @entry's arrays" "$status $out" "0 $(<"$TESTS/export/version-1.out")"
 
@@ -116,12 +122,14 @@ rm known_calls rebuilt
 mkdir -m 777 public
 chmod 755 .
 cp "$STACKTAP" stacktap
-setpriv --reuid=65534 --regid=65534 --clear-groups ./stacktap --replay before.db "${formats[@]/#/--export=public/again.}" >again.out
+setpriv --reuid=65534 --regid=65534 --clear-groups ./stacktap --replay before.db \
+    "${formats[@]/#/--export=public/again.}" >again.out
 ok 'a replay without root or the program prints the same bytes' cmp live.out again.out
 for format in "${formats[@]}"; do
     ok "and exports the same $format" cmp "live.$format" "public/again.$format"
 done
-run --replay before.db -e 'global calls probe end { foreach (s in calls- limit 1) println(@variance(calls[s]), @max(calls[s])) }'
+run --replay before.db \
+    -e 'global calls probe end { foreach (s in calls- limit 1) println(@variance(calls[s]), @max(calls[s])) }'
 is 'moments that the script never read are recorded' "$out" 03
 run --replay other.db --export other.folded
 like 'bare addresses are named' "$other" '^ask\+0x'

@@ -59,7 +59,8 @@ run -e "$failing $ends"
 like 'an error runs the error probes in place of the end probes' "$status $out $err" '^1 error .*oops'
 run --suppress-handler-errors -e "$failing $ends"
 is 'unless it is suppressed' "$status $out $err" '0 end stacktap: 3 run-time errors were suppressed'
-run -e 'probe begin { exit() } probe end { error("oops") } probe end(1) { println("late") } probe error { println("error") }'
+run -e 'probe begin { exit() } probe end { error("oops") } probe end(1) { println("late") }
+    probe error { println("error") }'
 is 'an error in end skips the other end probes' "$status $out" '1 error'
 
 for signal in INT TERM HUP; do

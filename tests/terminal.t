@@ -18,7 +18,8 @@ class Terminal:
     def __init__(self, *arguments, program=STACKTAP):
         self.pid, self.descriptor = pty.fork()
         if not self.pid:
-            os.execve(program, [program, *arguments], {**os.environ, "HOME": os.getcwd(), "TERM": "xterm", "PS1": "sh> "})
+            os.execve(program, [program, *arguments],
+                      {**os.environ, "HOME": os.getcwd(), "TERM": "xterm", "PS1": "sh> "})
         os.set_inheritable(self.descriptor, False)
         self.unread = ""
 
@@ -61,7 +62,8 @@ def test_prompt():
     terminal.expect("tracepoints", '\x15probe kernel.tr\tsched_swi\t', r'sched_switch"\)')
     terminal.expect("context variables", " { $nex\t", r"\$next")
     terminal.expect("and members", "->real_par\t->tgi\t", "real_parent->tgid")
-    terminal.expect("a timer", '\x15probe timer.ms(5) { if (++counter == 8) println("tick", "ed") }\n', r"\n.*stacktap> ")
+    terminal.expect("a timer", '\x15probe timer.ms(5) { if (++counter == 8) println("tick", "ed") }\n',
+                    r"\n.*stacktap> ")
     terminal.expect("runs", 'probe end { println("en", "ded") }\nrun\n', "ticked")
     terminal.expect("until Ctrl-C", "\x03", "ended.*stacktap> ")
     terminal.expect("also in the background", "counter = 0\nstart\n", "running> .*ticked")

@@ -14,7 +14,8 @@ SCRIPT
 cat >trace <<'SCRIPT'
 #!/bin/sh
 exec "$STACKTAP" -c ./writer 2>messages -e "global n probe $POINT {
-    if (execname() != \"grep\") { n[execname()]++; println(\"by \", execname()) } } probe end { println(n[\"tee\"] > 0) }"
+    if (execname() != \"grep\") { n[execname()]++; println(\"by \", execname()) } }
+    probe end { println(n[\"tee\"] > 0) }"
 SCRIPT
 chmod +x writer trace
 # check NAME WHETHER_TEE_WROTE

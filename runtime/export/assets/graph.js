@@ -16,7 +16,8 @@ class Graph {
     // A deep flame opens at its wide tips, where the weight is, not at its trunk.
     const {clientHeight, clientWidth} = this.scroller;
     const tips = this.rows.findLastIndex(row => row.some(box => box.width > clientWidth / 20));
-    const skipped = Math.max(0, focus.parent || tree.inverted ? ROW * (focus.depth - 3) : ROW * (tips + 2) - clientHeight);
+    const skipped =
+      Math.max(0, focus.parent || tree.inverted ? ROW * (focus.depth - 3) : ROW * (tips + 2) - clientHeight);
     this.scroller.scrollTop = tree.inverted ? skipped : this.height - clientHeight - skipped;
     this.draw();
   }

@@ -1,7 +1,8 @@
 // Ties the controls to the graph and the table. The profile's text only ever goes into textContent.
 
 const byId = id => document.getElementById(id);
-const element = (tag, textContent, className = "") => Object.assign(document.createElement(tag), {textContent, className});
+const element = (tag, textContent, className = "") =>
+  Object.assign(document.createElement(tag), {textContent, className});
 const grouped = new Intl.NumberFormat("en-US").format;
 
 const profile = JSON.parse(byId("profile").textContent);
