@@ -1,5 +1,6 @@
 #include "runtime/stacks/capture/watch.h"
 
+#include "lib/cpu_arrivals.h"
 #include "lib/reader.h"
 
 #include <bpf/libbpf.h>
@@ -18,17 +19,24 @@ enum {
 
 struct watched_cpu {
     int descriptor;
-    struct perf_event_mmap_page *page;
+    struct perf_event_mmap_page *page; /* NULL if it is not watched */
 };
 
 struct watch {
-    GArray *cpus;
+    int epoll, cpu_count;
+    struct watched_cpu *cpus;
+    struct cpu_arrivals *arrivals;
     GByteArray *records;
     GHashTable *family; /* the target and the processes that it has led to; NULL if there is no target */
     int64_t swept_us;
 };
 
-static void watch_cpu(struct watch *watch, int epoll, int cpu)
+static void listen_to(const struct watch *watch, int descriptor)
+{
+    epoll_ctl(watch->epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
+}
+
+static void watch_cpu(struct watch *watch, int cpu)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
@@ -47,33 +55,43 @@ static void watch_cpu(struct watch *watch, int epoll, int cpu)
         close(descriptor);
         return;
     }
-    epoll_ctl(epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
-    struct watched_cpu watched = {descriptor, page};
-    g_array_append_val(watch->cpus, watched);
+    listen_to(watch, descriptor);
+    watch->cpus[cpu] = (struct watched_cpu){descriptor, page};
+}
+
+static void leave_cpu(struct watched_cpu *cpu)
+{
+    if (!cpu->page)
+        return;
+    munmap(g_steal_pointer(&cpu->page), STACK_PAGE + BUFFER_BYTES);
+    close(cpu->descriptor);
 }
 
 struct watch *watch_create(int epoll, pid_t target)
 {
     struct watch *watch = g_new0(struct watch, 1);
-    watch->cpus = g_array_new(FALSE, FALSE, sizeof(struct watched_cpu));
+    watch->epoll = epoll;
+    watch->cpu_count = libbpf_num_possible_cpus();
+    watch->cpus = g_new0(struct watched_cpu, watch->cpu_count);
     watch->records = g_byte_array_new();
     if (target) {
         watch->family = g_hash_table_new(NULL, NULL);
         g_hash_table_add(watch->family, GINT_TO_POINTER(target));
     }
-    for (int cpu = 0; cpu < libbpf_num_possible_cpus(); cpu++)
-        watch_cpu(watch, epoll, cpu);
+    watch->arrivals = cpu_arrivals_create(NULL);
+    if (watch->arrivals)
+        listen_to(watch, cpu_arrivals_descriptor(watch->arrivals));
+    for (int cpu = 0; cpu < watch->cpu_count; cpu++)
+        watch_cpu(watch, cpu);
     return watch;
 }
 
 void watch_destroy(struct watch *watch)
 {
-    for (size_t i = 0; i < watch->cpus->len; i++) {
-        const struct watched_cpu *cpu = &g_array_index(watch->cpus, struct watched_cpu, i);
-        munmap(cpu->page, STACK_PAGE + BUFFER_BYTES);
-        close(cpu->descriptor);
-    }
-    g_array_unref(watch->cpus);
+    for (int cpu = 0; cpu < watch->cpu_count; cpu++)
+        leave_cpu(&watch->cpus[cpu]);
+    g_free(watch->cpus);
+    g_clear_pointer(&watch->arrivals, cpu_arrivals_destroy);
     g_byte_array_unref(watch->records);
     g_clear_pointer(&watch->family, g_hash_table_unref);
     g_free(watch);
@@ -88,6 +106,16 @@ static void take_records(struct perf_event_mmap_page *page, GByteArray *records)
     g_byte_array_append(records, bytes + start, before_end);
     g_byte_array_append(records, bytes, size - before_end);
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
+}
+
+/* The event that a CPU had before it went offline is dead. */
+static void watch_anew(void *context, int cpu, int64_t since_ns G_GNUC_UNUSED)
+{
+    struct watch *watch = context;
+    if (watch->cpus[cpu].page)
+        take_records(watch->cpus[cpu].page, watch->records);
+    leave_cpu(&watch->cpus[cpu]);
+    watch_cpu(watch, cpu);
 }
 
 /* Skips to the body of the next record of a type. */
@@ -144,8 +172,11 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
     /* Found first and removed last, so that all of their records count. */
     g_autoptr(GSList) departed = find_departed(watch);
     g_byte_array_set_size(watch->records, 0);
-    for (size_t i = 0; i < watch->cpus->len; i++)
-        take_records(g_array_index(watch->cpus, struct watched_cpu, i).page, watch->records);
+    if (watch->arrivals)
+        cpu_arrivals_read(watch->arrivals, watch_anew, watch);
+    for (int cpu = 0; cpu < watch->cpu_count; cpu++)
+        if (watch->cpus[cpu].page)
+            take_records(watch->cpus[cpu].page, watch->records);
     /* The CPUs' records are not in order, so a grandchild may come before its parent. */
     for (bool first_pass = true; watch->family && follow_forks(watch, first_pass);)
         first_pass = false;
