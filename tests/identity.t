@@ -24,7 +24,8 @@ is 'after the main thread has exited, with no build id' "$chains" '1 mark surviv
 held() {
     rm -f input && mkfifo input
     exec 7<>input
-    start --target-only -c "sh -c '$1 <input >/dev/null'" -e 'probe syscall.getsid { print_ubacktrace() print("\t1\n") }' 7>&-
+    start --target-only -c "sh -c '$1 <input >/dev/null'" \
+        -e 'probe syscall.getsid { print_ubacktrace() print("\t1\n") }' 7>&-
     echo >&7
     await grep -q $'^\t' "$WORK/stdout"
     exec 7>&-
@@ -79,7 +80,6 @@ exec 8>requests
 read -r <replies
 script="probe mark = syscall.getsid { if (pid() != $elder) next } $(counting mark)"
 start --target-only -x $$ -e "$script" 8>&-
-./shapes # so that the folder is known
 kill -STOP "$tracer"
 echo >&8
 exec 8>&-
@@ -88,6 +88,31 @@ kill -CONT "$tracer"
 finish INT
 read_chains
 is 'a process from before the run that exits at once' "$chains" '1 mark plain on_request main'
+
+# unheard NAME COMMAND...: the command comes and goes while stacktap is stopped.
+unheard() {
+    start --target-only -x $$ -e "$(counting syscall.getsid)"
+    kill -STOP "$tracer"
+    "${@:2}"
+    kill -CONT "$tracer"
+    finish INT
+    read_chains
+    like "a process that has gone $1" "$chains" '^1 [^?]*mark plain main[^?]*$'
+}
+
+unheard 'from a chroot' chroot jail /bin/inmate plain
+unheard 'with its container and overlay' "${contained[@]}" merged/layered plain
+mkdir 'far off' near
+cp shapes 'far off/bound'
+unheard 'with its bind mount' unshare --mount sh -ec 'mount --bind "far off" near; near/bound plain'
+unshare --mount sh -ec 'mount -t tmpfs own "far off"; cp shapes "far off/private"; echo; read -r _' <requests >replies &
+keeper=$!
+exec 8>requests
+read -r <replies
+unheard 'from a file system that only its container has' nsenter -t $keeper --mount "$WORK/far off/private" plain
+echo >&8
+exec 8>&-
+wait $keeper
 
 cp shapes victim
 marks 'sh -c "./victim plain; ln victim second; ./victim plain"'
@@ -117,6 +142,7 @@ is 'beside a thread that keeps changing the mappings' "$chains" '200000 mark chu
 # Under the sanitizers stacktap stores stacks too slowly for a flood that is larger than its buffer.
 COUNT=$((${SANITIZED:-0} ? 10000 : 100000))
 run --target-only -c './crowds stacks' -e 'global seen, all, whole probe syscall.getsid { seen[ubacktrace()] <<< 1 }
-    probe end { foreach (s in seen) { all++; whole += @count(seen[s]) == 1 && strlen(s) > 29 * 14 } print(all, " ", whole) }'
+    probe end { foreach (s in seen) { all++; whole += @count(seen[s]) == 1 && strlen(s) > 29 * 14 }
+        print(all, " ", whole) }'
 is "$COUNT distinct stacks, none lost or merged" "$out$err" "$COUNT $COUNT"
 done_testing

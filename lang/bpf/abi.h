@@ -52,3 +52,14 @@ struct hit {
     __u32 failed;
     __u64 fault_address;
 };
+
+/* What becomes of a user frame's address. That decides what can stand for one that the kernel cannot reach yet. */
+enum address_use {
+    ADDRESS_IS_NAMED,     /* at once and nothing else, so a ticket for its name will do */
+    ADDRESS_IS_KEPT,      /* it is 0, and counted as lost */
+    ADDRESS_MAY_HAND_OFF, /* it is ADDRESS_PENDING, and the handler goes on in user space */
+};
+
+enum {
+    ADDRESS_PENDING = -1,
+};

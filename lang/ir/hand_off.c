@@ -199,6 +199,28 @@ static struct ir_function *make_rethrow(struct ir_program *program, enum type ty
     return function;
 }
 
+/* For ustack(n) with an `n` that only the rest knows: the whole stack comes along. */
+static bool carry_whole_stack(struct splitter *splitter, struct rest *rest, struct place place,
+                              struct ir_instruction *copy)
+{
+    struct ir_instruction question = *(struct ir_instruction *)place.block->instructions->pdata[place.index];
+    if (!ir_is_primitive(&question, PRIMITIVE_user_pc_at))
+        return false;
+    struct ir_value is_leaving = value_ahead(splitter, question.operands[1], place);
+    if (is_leaving.kind == VALUE_NONE)
+        return false;
+    question.primitive = &primitives[PRIMITIVE_user_addresses];
+    question.operands = &is_leaving;
+    question.operand_count = 1;
+    struct capture stack;
+    run_ahead(splitter, question, TYPE_STRING, &stack);
+    copy->primitive = &primitives[PRIMITIVE_frame_address];
+    copy->operands[0] = carry(splitter, rest, ir_reg(stack.value));
+    copy->operands[1] = copy->operands[2];
+    copy->operand_count = 2;
+    return true;
+}
+
 static void carry_event(struct splitter *splitter, struct place place, void *context)
 {
     struct rest *rest = context;
@@ -207,12 +229,13 @@ static void carry_event(struct splitter *splitter, struct place place, void *con
     if (!is_about_event(original))
         return;
     const struct capture *captured = capture(splitter, place);
-    if (!captured->is_possible) {
-        refuse_unless_answerable(splitter, original, rest->split);
-        return;
-    }
     const struct ir_block *block = rest->function->blocks->pdata[rest->copy.first_block + place.block->index];
     struct ir_instruction *copy = block->instructions->pdata[place.index];
+    if (!captured->is_possible) {
+        if (!carry_whole_stack(splitter, rest, place, copy))
+            refuse_unless_answerable(splitter, original, rest->split);
+        return;
+    }
     struct ir_value value = carry(splitter, rest, ir_reg(captured->value));
     if (!ir_has_flag(original, MAY_FAIL)) {
         ir_become_move(program, copy, value);

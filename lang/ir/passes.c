@@ -67,6 +67,7 @@ bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
     if (!check_size(program, diagnostics))
         return false;
     inline_and_optimise(program);
+    hand_off_pending_frames(program);
     place_handlers(program, diagnostics);
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (hook_is_kernel(handler->hook))

@@ -1,6 +1,7 @@
 #include "lang/ir/sightings.h"
 
-#include "lang/ir/query.h"
+#include "lang/bpf/abi.h"
+#include "lang/ir/edit.h"
 
 static bool is_only_named(const struct ir_function *function, int address)
 {
@@ -12,6 +13,114 @@ static bool is_only_named(const struct ir_function *function, int address)
     return true;
 }
 
+enum kernel_use {
+    IS_WRITTEN = 1,
+    IS_NOT_JUST_ADDED_TO = 2,
+};
+
+/* For each global. */
+static unsigned *find_kernel_uses(const struct ir_program *program)
+{
+    unsigned *uses = g_new0(unsigned, program->globals->len + 1);
+    g_autoptr(GPtrArray) functions = ir_kernel_functions(program);
+    FOR_EACH (struct ir_function *, function, functions) {
+        FOR_EACH_INSTRUCTION (instruction, function) {
+            const struct ir_global *global = ir_accessed_global(instruction);
+            if (global && global->class != CLASS_HIT)
+                uses[global->index] |= (ir_writes_global(instruction) ? IS_WRITTEN : 0) |
+                                       (ir_is_addition(instruction) ? 0 : IS_NOT_JUST_ADDED_TO);
+        }
+    }
+    return uses;
+}
+
+/* Whether a hand-off may be unable to take the answer along. */
+static bool is_hard_question(const struct ir_instruction *instruction, bool is_in_callee)
+{
+    if (!ir_has_flag(instruction, OF_EVENT | READS_MEMORY))
+        return false;
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (is_in_callee || (instruction->operands[i].kind == VALUE_REGISTER && !ir_has_flag(instruction, USES_STACKS)))
+            return true;
+    return false;
+}
+
+static bool is_free_to_move(const struct ir_instruction *instruction, bool is_in_callee, const unsigned *kernel_uses)
+{
+    const struct ir_global *global = ir_accessed_global(instruction);
+    return !(global && kernel_uses[global->index] == (IS_WRITTEN | IS_NOT_JUST_ADDED_TO)) &&
+           !is_hard_question(instruction, is_in_callee);
+}
+
+static bool can_hand_off_freely(const struct ir_function *handler, struct ir_block *rest, const unsigned *kernel_uses)
+{
+    g_autofree bool *in_rest = ir_reachable(handler, rest, NULL);
+    g_autoptr(GPtrArray) callees = g_ptr_array_new();
+    FOR_EACH_INSTRUCTION (instruction, handler) {
+        if (!in_rest[instruction_block->index])
+            continue;
+        if (!is_free_to_move(instruction, false, kernel_uses))
+            return false;
+        if (instruction->opcode == IR_CALL)
+            g_ptr_array_add(callees, instruction->callee);
+    }
+    ir_add_callees(callees);
+    FOR_EACH (struct ir_function *, callee, callees)
+        FOR_EACH_INSTRUCTION (instruction, callee)
+            if (!is_free_to_move(instruction, true, kernel_uses))
+                return false;
+    return true;
+}
+
+/* if (address == ADDRESS_PENDING) address = frame_address(user_addresses(is_leaving), depth) */
+static void add_hand_off(struct ir_program *program, struct ir_function *function, struct ir_block *block,
+                         struct ir_block *rest)
+{
+    struct ir_instruction *taking = block->instructions->pdata[block->instructions->len - 1];
+    struct ir_block *now = ir_add_block(program, function), *late = ir_add_block(program, function);
+    int result = taking->result, stack = ir_add_register(function, TYPE_STRING, NULL);
+    taking->operands[0] = ir_number(ADDRESS_MAY_HAND_OFF);
+    taking->result = ir_add_register(function, TYPE_LONG, NULL);
+    ir_append(program, block,
+              (struct ir_instruction){.opcode = IR_BRANCH,
+                                      .result = NO_REGISTER,
+                                      .operation = OP_EQUAL,
+                                      IR_OPERANDS(ir_reg(taking->result), ir_number(ADDRESS_PENDING)),
+                                      .targets = {late, now}});
+    ir_append_move(program, now, result, ir_reg(taking->result), taking->location);
+    ir_append_jump(program, now, rest);
+    ir_append(program, late,
+              (struct ir_instruction){IR_PRIMITIVE, stack, IR_OPERANDS(taking->operands[1]),
+                                      .primitive = &primitives[PRIMITIVE_user_addresses],
+                                      .location = taking->location});
+    ir_append(program, late,
+              (struct ir_instruction){IR_PRIMITIVE, result, IR_OPERANDS(ir_reg(stack), taking->operands[2]),
+                                      .primitive = &primitives[PRIMITIVE_frame_address], .location = taking->location});
+    ir_append_jump(program, late, rest);
+}
+
+static void hand_off_in(struct ir_program *program, struct ir_function *handler, const unsigned *kernel_uses)
+{
+    FOR_EACH_INSTRUCTION (taking, handler) {
+        if (!ir_is_primitive(taking, PRIMITIVE_user_pc_at) || is_only_named(handler, taking->result))
+            continue;
+        struct ir_block *rest = ir_split_block(program, handler, taking_block, taking_index + 1);
+        ir_append_jump(program, taking_block, rest);
+        if (can_hand_off_freely(handler, rest, kernel_uses)) {
+            g_ptr_array_set_size(taking_block->instructions, (int)taking_index + 1);
+            add_hand_off(program, handler, taking_block, rest);
+        }
+    }
+}
+
+void hand_off_pending_frames(struct ir_program *program)
+{
+    g_autofree unsigned *kernel_uses = find_kernel_uses(program);
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        if (hook_is_kernel(handler->hook))
+            hand_off_in(program, handler->function, kernel_uses);
+}
+
 void drop_needless_sightings(const struct ir_program *program)
 {
     g_autoptr(GPtrArray) functions = ir_kernel_functions(program);
@@ -20,7 +129,7 @@ void drop_needless_sightings(const struct ir_program *program)
             bool sights =
                 ir_is_primitive(instruction, PRIMITIVE_user_pc) || ir_is_primitive(instruction, PRIMITIVE_user_pc_at);
             if (sights && is_only_named(function, instruction->result))
-                instruction->operands[0] = ir_number(false);
+                instruction->operands[0] = ir_number(ADDRESS_IS_NAMED);
         }
     }
 }

@@ -4,11 +4,6 @@
 #include "lang/bpf/slot.h"
 #include "runtime/bpf/words.bpf.h"
 
-static __always_inline void count_loss(enum loss kind, __u64 count)
-{
-    __sync_fetch_and_add(&control.lost[kind], count);
-}
-
 static __always_inline struct batch *batch_of(struct slot *slot)
 {
     return (struct batch *)slot->output.words;

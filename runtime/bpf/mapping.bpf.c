@@ -1,9 +1,13 @@
 /*
- * From an address to a place, by a walk of the process's maple tree that takes no lock. Nodes and mappings are freed
- * only after a grace period or are read through the fault-safe helper, and what is found is checked against the
- * address. The helpers that the kernel offers for this are 25 times slower, and fail while another thread maps memory.
+ * From an address to a place, by a walk of the process's maple tree that takes no lock. The helpers that the kernel
+ * offers for this are 25 times slower, and fail while another thread maps memory.
+ *
+ * All reads go through the fault-safe helper. A mapping that leaves the tree can be freed and used again at once, so
+ * what was read of it counts only if the tree still holds it afterwards.
  */
 #include "runtime/bpf/stack.bpf.h"
+
+#include <linux/stat.h>
 
 struct {
     __uint(type, BPF_MAP_TYPE_HASH);
@@ -17,7 +21,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(struct inspection));
+    __uint(value_size, sizeof(union inspection));
 } stack_inspection SEC(".maps");
 
 enum {
@@ -26,9 +30,8 @@ enum {
     MAPLE_PIVOTS = 15,
     MAPLE_GAP_PIVOTS = 9,
     MAPLE_NODE_BITS = 255,
-    MAPLE_VISITS = 12, /* three attempts on a tree of 50,000 mappings */
-    VM_MAYSHARE = 0x80,
-    VM_HUGETLB = 0x400000,
+    MAPLE_VISITS = 20, /* four attempts on a tree of 10,000 mappings */
+    NOT_READ = 1,      /* neither a mapping nor a gap */
     FACT_OFFSETS = 0x1f8,
 };
 
@@ -70,10 +73,11 @@ VERIFIED_ONCE long mapping_enter(struct walk *walk)
     return true;
 }
 
-/* The slot of a node that covers an address. */
-static __always_inline __u64 maple_pick(struct finder *finder, __u64 address, __u64 pivots)
+/* Finds the slot of the node that covers an address. The word before the pivots serves as one more. */
+static __always_inline void maple_pick(struct finder *finder, __u64 address, __u64 pivots)
 {
     __u64 i = 0;
+    finder->node[0] = finder->node_first - 1;
     finder->slot_last = finder->node_last;
     for (; i < MAPLE_PIVOTS; i = opaque(i + 1)) {
         if (i == pivots)
@@ -87,7 +91,8 @@ static __always_inline __u64 maple_pick(struct finder *finder, __u64 address, __
         if (!pivot && i)
             break;
     }
-    return finder->node[masked(1 + pivots + i, MAPLE_NODE_WORDS - 1)];
+    finder->slot_first = finder->node[masked(i, MAPLE_NODE_WORDS - 1)] + 1;
+    finder->slot = finder->node[masked(1 + pivots + i, MAPLE_NODE_WORDS - 1)];
 }
 
 /* Goes down one level; true at a leaf. */
@@ -98,25 +103,32 @@ VERIFIED_ONCE long maple_descend(struct walk *walk, __u64 address)
     struct finder *finder = &walk->finder;
     __u64 node = finder->entry & ~(__u64)MAPLE_NODE_BITS, type = finder->entry >> 3 & 15;
     /* A node that has left the tree is its own parent. */
-    if (!finder->has_leaf && (bpf_probe_read_kernel(finder->node, sizeof finder->node, (void *)node) ||
-                              (finder->node[0] & ~(__u64)MAPLE_NODE_BITS) == node)) {
+    if (bpf_probe_read_kernel(finder->node, sizeof finder->node, (void *)node) ||
+        (finder->node[0] & ~(__u64)MAPLE_NODE_BITS) == node) {
         finder->entry = 0;
         return false;
     }
-    __u64 slot = maple_pick(finder, address, type == MAPLE_GAP_NODE ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS);
-    finder->has_leaf = type == MAPLE_LEAF;
-    if (type == MAPLE_LEAF) {
-        walk->facts.vma = slot;
+    maple_pick(finder, address, type == MAPLE_GAP_NODE ? MAPLE_GAP_PIVOTS : MAPLE_PIVOTS);
+    if (type == MAPLE_LEAF)
         return true;
-    }
-    finder->entry = slot;
+    finder->entry = finder->slot;
+    finder->node_first = finder->slot_first;
     finder->node_last = finder->slot_last;
     return false;
 }
 
+/* A split or a merge changes a mapping's start, then its offset in the file, and only then the tree. */
+static __always_inline bool is_settled(const struct walk *walk, __u64 address)
+{
+    const struct facts *facts = &walk->facts;
+    const struct region *region = &facts->found.region;
+    return facts->vma_mm == facts->mm && address - region->start < region->end - region->start &&
+           (region->start == walk->finder.slot_first || !facts->vma_file);
+}
+
 /*
- * Finds the mapping or gap at an address, and starts over if the tree changes meanwhile. If `has_leaf` is left set,
- * it first tries the leaf of the last search, which must have been for a lower address.
+ * Finds the mapping or gap at an address; false if the tree keeps changing there. Unless `entry` is cleared, it first
+ * tries the leaf of the last search, which must have been for a lower address.
  */
 VERIFIED_ONCE long mapping_seek(struct walk *walk, __u64 address)
 {
@@ -124,34 +136,40 @@ VERIFIED_ONCE long mapping_seek(struct walk *walk, __u64 address)
         return false;
     struct finder *finder = &walk->finder;
     struct facts *facts = &walk->facts;
-    if (!finder->has_leaf || address > finder->node_last)
+    if (address > finder->node_last)
         finder->entry = 0;
+    facts->vma = NOT_READ;
     for (__u64 visit = 0; visit < MAPLE_VISITS; visit = opaque(visit + 1)) {
         if (!finder->entry) {
             read_facts(walk, PEEK_ROOT);
             finder->entry = facts->root;
+            finder->node_first = 0;
             finder->node_last = ~0ULL;
-            finder->has_leaf = false;
         }
         if (!maple_descend(walk, address))
             continue;
-        read_facts(walk, PEEK_MAPPING);
-        const struct region *region = &facts->found.region;
-        if (!facts->vma || (facts->vma_mm == facts->mm && address - region->start < region->end - region->start))
+        if (facts->vma != finder->slot) {
+            facts->vma = finder->slot;
+            read_facts(walk, PEEK_MAPPING);
+        } else if (!facts->vma || is_settled(walk, address)) {
             return true;
-        finder->entry = 0;
+        } else {
+            facts->vma = NOT_READ;
+            finder->entry = 0;
+        }
     }
+    finder->entry = 0;
     return false;
 }
 
-/* Fills in the identity of the mapping's file; false if it has none. */
+/* Fills in the identity of the mapping's file; false if it has none, or only a device such as /dev/zero. */
 static __always_inline bool identify(struct walk *walk)
 {
     struct facts *facts = &walk->facts;
     read_facts(walk, PEEK_FILE);
     facts->file.is_vdso = !facts->vma_file;
     if (facts->vma_file)
-        return true;
+        return S_ISREG(facts->mode);
     facts->page_offset = 0;
     read_facts(walk, PEEK_VDSO);
     return facts->found.region.start == facts->vdso;
@@ -199,7 +217,7 @@ VERIFIED_ONCE long mapping_describe(struct walk *walk)
     return number;
 }
 
-/* The place of an address in code, or 0. */
+/* The place of an address in code, or 0. Then `obstacle` says why, if it may be in code after all. */
 VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
 {
     if (!walk)
@@ -210,7 +228,15 @@ VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
     for (__u64 i = 0; i < CACHED_REGIONS && i < walk->region_count; i = opaque(i + 1))
         if (address - walk->regions[i].start < walk->regions[i].end - walk->regions[i].start)
             return walk->regions[i].origin + 2 * address;
-    if (!mapping_find(walk, address) || !mapping_is_code(&walk->facts) || !mapping_describe(walk))
+    walk->finder.entry = 0;
+    walk->obstacle = WALK_MAPPINGS_BUSY;
+    if (!mapping_seek(walk, address))
+        return 0;
+    walk->obstacle = 0;
+    if (!mapping_is_code(&walk->facts))
+        return 0;
+    walk->obstacle = WALK_NO_TABLE;
+    if (!mapping_describe(walk))
         return 0;
     walk->sent_generation = 0; /* before Linux 6.4, a new mapping may not show in the generation */
     walk->regions[masked(walk->region_count++, CACHED_REGIONS - 1)] = walk->facts.found.region;
@@ -219,19 +245,20 @@ VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
 
 /*
  * Run by user space, to see what the kernel sees. Its arguments are an address in stacktap itself, whose file it
- * identifies, and 0; or the address and size of a vDSO's image, which it copies.
+ * identifies, and 0; or the address and size of some of the kernel's memory, which it copies.
  */
 VERIFIED_PER_CALL long stack_inspect(__u64 *arguments)
 {
     __u32 first = 0;
     __u64 address = arguments[0], size = arguments[1];
-    struct inspection *inspection = bpf_map_lookup_elem(&stack_inspection, &first);
+    union inspection *inspection = bpf_map_lookup_elem(&stack_inspection, &first);
     struct walk *walk = walk_of_slot(stack_settings.inspection_slot);
-    if (!inspection || !walk || size > VDSO_CAPACITY)
+    if (!inspection || !walk || size > sizeof inspection->bytes)
         return false;
     if (size)
-        return !bpf_probe_read_kernel(inspection->vdso, size, (void *)address);
+        return !bpf_probe_read_kernel(inspection->bytes, size, (void *)address);
     if (!mapping_enter(walk) || !mapping_find(walk, address) || !identify(walk))
         return false;
-    return !bpf_probe_read_kernel(&inspection->identity, sizeof inspection->identity, &walk->facts.file.identity);
+    inspection->generation = walk->generation;
+    return !bpf_probe_read_kernel(&inspection->facts, sizeof inspection->facts, &walk->facts);
 }

@@ -5,6 +5,7 @@
 
 /* Rules use the 64-bit DWARF numbers, for 32-bit code too. */
 enum {
+    REGISTER_DX = 1,
     REGISTER_BX = 3,
     REGISTER_BP = 6,
     REGISTER_SP = 7,
@@ -26,6 +27,9 @@ enum {
     CODE_SEGMENT_32 = 0x23,
     RED_ZONE = 128,
     SIGNAL_SP_OFFSET = 160, /* in a 64-bit ucontext */
+    TRAMPOLINE_BYTES = 32,  /* the most that the kernel's trampolines for uprobes take, from the start of a page */
+    TRAMPOLINE_PUSHES = 3,
+    PROBE_SLOT_BYTES = 128, /* where it runs the copy of a probed instruction */
     CALL_READ = 0,
     CALL_WRITE = 1,
     CALL_READV = 19,
@@ -36,11 +40,22 @@ enum {
     CALL_CLONE3 = 435,
 };
 
+/* Offsets in Go's record of a goroutine. */
+enum {
+    GO_STACK_TOP = 8,
+    GO_THREAD = 48,
+    GO_SAVED_SP = 56,
+};
+
 /* Instructions, as little-endian numbers. */
 enum {
     CODE_PUSH_BP = 0x55,
+    CODE_POP_AX = 0x58,
+    CODE_POP_CX = 0x59,
+    CODE_POP_R11 = 0x5b41,
     CODE_RET = 0xc3,
     CODE_RET_POP = 0xc2,
+    CODE_BREAKPOINT = 0xcc,
     CODE_WIDE = 0x48,
     CODE_SP_TO_BP = 0xe589,
     CODE_BP_FROM_SP = 0xec8b,
@@ -49,6 +64,18 @@ enum {
 #define CODE_THUNK_MASK 0xffffc7ffU
 #define CODE_ENDBR 0xfa1e0ff3U
 #define CODE_SIGRETURN 0x0f0000000fc0c748ULL /* mov $15, %rax; syscall */
+
+/* From the code at the byte before the pc. A probe's own handler has its breakpoint at the pc. */
+static inline int follows_breakpoint(__u64 code)
+{
+    return (__u8)code == CODE_BREAKPOINT && (__u8)(code >> 8) != CODE_BREAKPOINT;
+}
+
+/* Of an instruction by which those trampolines restore a register; 0 for any other. */
+static inline __u64 pop_length(__u64 code)
+{
+    return (__u16)code == CODE_POP_R11 ? 2 : (__u8)code == CODE_POP_AX || (__u8)code == CODE_POP_CX;
+}
 
 /* Each of these tables has one hexadecimal digit for each register, the first on the right. */
 static inline __u64 table_digit(__u64 table, unsigned number)

@@ -60,5 +60,10 @@ static __always_inline long hit_fail(struct hit *hit, __u64 address)
     return 0;
 }
 
+static __always_inline void count_loss(enum loss kind, __u64 count)
+{
+    __sync_fetch_and_add(&control.lost[kind], count);
+}
+
 /* Counts a string that did not fit in MAXSTRINGLEN. */
 long count_cut(void);

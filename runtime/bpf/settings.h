@@ -44,6 +44,7 @@ enum loss {
     LOST_FOREIGN_CALL, /* hits that a 32-bit or x32 system call might have been */
     LOST_UPDATE,       /* an array's bucket was held by the hit that this one interrupted */
     LOST_TO_TIMER,     /* assignments between a timer's read and its write */
+    LOST_FRAME,        /* calls of ustack: the kernel could not reach the frame yet */
     LOST_TEXT,         /* strings that were cut */
     LOST_ECHO,         /* prints that our own output caused */
     LOSS_KINDS,

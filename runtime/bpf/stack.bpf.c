@@ -6,7 +6,7 @@ const volatile struct stack_settings stack_settings;
 enum {
     SENT_STACKS = 1 << 16,
     WAKE_UP_BYTES = 1 << 18,
-    KERNEL_FRAME_CAPACITY = 2 * FRAME_CAPACITY,
+    FRAME_WORDS = 2 * FRAME_CAPACITY,
 };
 
 /* Ids that user space has. One that another has pushed out is just sent again. */
@@ -46,21 +46,23 @@ VERIFIED_ONCE long stack_publish(struct walk *walk, struct text *result)
             id = LOST_STACK;
         }
     }
-    if (!result)
-        return 0;
-    __u32 *words = (__u32 *)result->bytes;
-    words[0] = TOKEN_STACK << 8 | sizeof id << 16;
-    words[1] = id;
-    words[2] = id >> 32;
-    result->length = STACK_TOKEN_SIZE;
+    return result ? stack_token(result, id) : 0;
+}
+
+static long hash_word(__u64 index, struct walk **context)
+{
+    struct walk *walk = *context;
+    walk->hash = stack_mix(walk->hash, ((__u64 *)walk->frames)[masked(index, FRAME_WORDS - 1)]);
     return 0;
 }
 
-static long hash_address(__u64 index, struct walk **context)
+/* Makes the hash that of the first words of `frames`. */
+VERIFIED_ONCE long stack_hash_words(struct walk *walk, __u32 count)
 {
-    struct walk *walk = *context;
-    walk->hash = stack_mix(walk->hash, ((__u64 *)walk->frames)[masked(index, KERNEL_FRAME_CAPACITY - 1)]);
-    return 0;
+    if (!walk)
+        return 0;
+    walk->hash = STACK_SEED;
+    return bpf_loop(count, hash_word, &walk, 0);
 }
 
 VERIFIED_ONCE long stack_publish_kernel(struct walk *walk, struct text *result, __u32 count, __u32 end)
@@ -72,8 +74,7 @@ VERIFIED_ONCE long stack_publish_kernel(struct walk *walk, struct text *result, 
     stack->space = stack->time = stack->era = 0;
     stack->frame_count = count;
     stack->end = end;
-    walk->hash = STACK_SEED;
-    bpf_loop(count, hash_address, &walk, 0);
+    stack_hash_words(walk, count);
     stack->id = stack_id(walk->hash, stack);
     return stack_publish(walk, result);
 }
@@ -90,7 +91,7 @@ VERIFIED_PER_CALL long kernel_kernel_stack(void *context, struct hit *hit, struc
     if (!size)
         return no_stack(result);
     return stack_publish_kernel(walk, result, size / sizeof(__u64),
-                                (__u64)size == room ? WALK_KERNEL_TOO_DEEP : WALK_WHOLE);
+                                (__u64)size == room ? WALK_KERNEL_TOO_DEEP : WALK_KERNEL_ENDED);
 }
 
 VERIFIED_ONCE long kernel_kernel_frame(struct hit *hit, struct text *result, __u64 address)

@@ -12,10 +12,10 @@ enum {
 
 /* A search of the tree of mappings. */
 struct finder {
-    __u64 entry;     /* the node to visit next; 0 for the root */
-    __u64 node_last; /* the last address that it covers */
-    __u64 slot_last; /* likewise for the mapping or gap that was found */
-    __u64 has_leaf;  /* `node` holds it already */
+    __u64 entry;                 /* the node to visit next, which stays at a leaf; 0 for the root */
+    __u64 node_first, node_last; /* the addresses that it covers */
+    __u64 slot;                  /* what the last node holds for the address: a node, a mapping, or 0 for a gap */
+    __u64 slot_first, slot_last;
     __u64 node[MAPLE_NODE_WORDS];
 };
 
@@ -24,9 +24,10 @@ struct cached_frame {
     __u64 tag, place;
     union rule rule;
     /* The same rule for quick_frames, in bytes: from its register up to the return address, and from there down. */
-    __u32 size;
+    __u16 size;
     __u8 bp_below, bx_below; /* 0 if it is not saved */
     __u8 shortcut, kind;
+    __u16 caller; /* where in the cache the next frame's entry was last time, in bytes */
 };
 
 struct walk {
@@ -38,6 +39,8 @@ struct walk {
     __u64 next_address, last_address; /* of a loop over mappings, pages or probes */
     __u64 regions_generation, sent_generation, region_count, provisional_count;
     __u64 scratch;
+    __u64 last_cached; /* where in the cache the last quick frame's entry is, in bytes */
+    __u64 obstacle;    /* the enum walk_end for a place that mapping_place could not tell, or 0 */
     struct region regions[CACHED_REGIONS];
     union {
         struct state_record state;
@@ -106,11 +109,22 @@ static __always_inline long no_stack(struct text *result)
     return 0;
 }
 
+static __always_inline long stack_token(struct text *result, __u64 id)
+{
+    __u32 *words = (__u32 *)result->bytes;
+    words[0] = TOKEN_STACK << 8 | sizeof id << 16;
+    words[1] = id;
+    words[2] = id >> 32;
+    result->length = STACK_TOKEN_SIZE;
+    return 0;
+}
+
 long kernel_pid(void);
 long kernel_tid(void);
 
 /* stack.bpf.c */
 long stack_publish(struct walk *walk, struct text *result);
+long stack_hash_words(struct walk *walk, __u32 count);
 
 /* mapping.bpf.c */
 long read_facts(struct walk *walk, __u32 list);
@@ -122,16 +136,49 @@ long mapping_place(struct walk *walk, __u64 address);
 /* Whether an address is mapped. */
 static __always_inline bool mapping_find(struct walk *walk, __u64 address)
 {
-    walk->finder.has_leaf = false;
+    walk->finder.entry = 0;
     return mapping_seek(walk, address) && walk->facts.vma;
 }
 
 static __always_inline bool mapping_is_code(const struct facts *facts)
 {
-    return facts->flags & 0x4; /* VM_EXEC */
+    return facts->flags & VM_EXEC;
 }
+
+static __always_inline void read_task_facts(struct walk *walk, enum peek_list list)
+{
+    walk->facts.task = bpf_get_current_task();
+    read_facts(walk, list);
+}
+
+/* unwind_reads.bpf.c */
+long walk_fill_window(struct walk *walk, __u64 address);
+long walk_read(struct walk *walk, __u64 address);
+long walk_read_code(struct walk *walk, __u64 address);
+long walk_thread_pointer(struct walk *walk);
+long walk_table_rule(struct walk *walk, __u64 place);
+
+static __always_inline __u64 window_word(const struct walk *walk, __u64 index)
+{
+    return *(const __u64 *)opaque((__u64)walk->window + masked(index, STACK_PAGE - 1));
+}
+
+/* unwind.bpf.c */
+long walk_follows_call(struct walk *walk, __u64 address);
+long unwind_frames(struct walk *walk);
+
+static __always_inline void add_frame(struct walk *walk, __u64 address, __u64 place)
+{
+    walk->frames[masked(walk->stack.frame_count++, FRAME_CAPACITY - 1)] = (struct captured_frame){address, place};
+    walk->hash = stack_mix(walk->hash, place);
+    walk->all_places |= place;
+}
+
+/* unwind_probes.bpf.c */
+long probes_hide_frame(struct walk *walk, __u64 place);
+long probes_restore_return(struct walk *walk);
+long probes_send_returns(struct walk *walk);
 
 /* unwind_copy.bpf.c */
 long unwind_send_state(struct walk *walk);
 long unwind_send_copy(struct walk *walk);
-long unwind_real_pc(struct walk *walk);

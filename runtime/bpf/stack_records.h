@@ -5,7 +5,6 @@
 
 enum {
     STACK_RING_BYTES = 8 << 20,
-    VDSO_CAPACITY = 16384,
     TIME_BUCKET_BITS = 17,
     LOST_STACK = 0, /* an id */
 };
@@ -50,7 +49,7 @@ enum record_kind {
     RECORD_FILE,
     RECORD_USER_STACK,
     RECORD_KERNEL_STACK,
-    RECORD_SIGHTING, /* a user stack of one frame, whose address counts too */
+    RECORD_SIGHTING, /* a user stack whose addresses count too */
     RECORD_STATE,
     RECORD_REGION,
     RECORD_RETURN,
@@ -66,6 +65,7 @@ struct file_record {
     struct record record;
     struct file_identity identity;
     __u64 start, end;
+    __u64 inode; /* its address in the kernel */
     __u32 number, thread, user, is_vdso;
     char name[64];
 };
@@ -84,12 +84,21 @@ struct stack_record {
     __u32 end; /* enum walk_end; WALK_GOES_ON asks user space to finish it */
 };
 
+/* What uprobes are doing to a thread. */
+struct probe_state {
+    __u64 record;        /* the kernel's; 0 if the thread has never hit one */
+    __u64 address, slot; /* a probed instruction, and the copy of it that is being run, if any */
+};
+
 struct state_record {
     struct record record;
     __u64 space, time, started;
     __u32 process, thread, user;
     __u32 has_new_regions; /* if not, those last sent from this slot still hold */
-    __u64 code;            /* at the first frame's pc */
+    __u64 code;            /* at the cursor's pc */
+    __u64 code_before;     /* likewise from the byte before it */
+    __u64 only_frame;      /* if not 0, the stack is to be this frame alone, counted from 1 */
+    struct probe_state probes;
     struct cursor cursor;
 };
 
@@ -119,11 +128,19 @@ struct memory_record {
 /* What has been read from the kernel's structures. Most are the addresses of further structures. */
 struct facts {
     __u64 task, leader, started, thread_pointer, mm, root, vdso, vdso_image;
-    __u64 vma, flags, vma_mm, page_offset, vma_file, inode, super_block, dentry, name;
-    __u64 probes, probe_active, probe_address, probe_slot, next_return;
+    __u64 vma, flags, vma_mm, page_offset, vma_file, mode, super_block, dentry, name;
+    __u64 next_return;
+    struct probe_state probes;
     struct region_record found;
     struct file_record file;
     struct return_record probed;
+};
+
+/* A mapping's flags. BTF need not have them, so they are checked on known mappings at the start. */
+enum {
+    VM_EXEC = 0x4,
+    VM_MAYSHARE = 0x80,
+    VM_HUGETLB = 0x400000,
 };
 
 /*
@@ -140,11 +157,11 @@ struct peek {
 enum peek_list {
     PEEK_ROOT = 0,
     PEEK_MAPPING = 2,
-    PEEK_FILE = 8,
-    PEEK_VDSO = 24,
-    PEEK_TASK = 29,
-    PEEK_PROBES = 33,
-    PEEK_RETURN = 39,
+    PEEK_FILE = 9,
+    PEEK_VDSO = 23,
+    PEEK_TASK = 28,
+    PEEK_PROBES = 32,
+    PEEK_RETURN = 37,
     LONGEST_PEEK_LIST = 16,
     PEEK_CAPACITY = 64,
 };
@@ -165,9 +182,12 @@ struct stack_settings {
 };
 
 /* The answer of stack_inspect. */
-struct inspection {
-    struct file_identity identity;
-    char vdso[VDSO_CAPACITY];
+union inspection {
+    struct {
+        struct facts facts;
+        __u64 generation;
+    };
+    char bytes[STACK_PAGE];
 };
 
 /* A stack's id is this over its places, from STACK_SEED, and then stack_id. */

@@ -50,12 +50,20 @@ enum rule_kind {
     RULE_INDIRECT_SP,   /* CFA = *(base + offset) + one word */
     RULE_LINKED,        /* CFA = base + offset, and the return address is in the register `link` */
     RULE_SIGNAL,        /* the interrupted stack pointer is at base + offset, amid the other registers */
+    RULE_GO_SYSTEM,     /* Go has left a goroutine's stack; `offset` is a go_system_offset */
+    RULE_GO_FOREIGN,    /* likewise to call C; the goroutine is at base + offset, and its depth one word below */
     RULE_OUTERMOST,
     RULE_UNSUPPORTED,
     RULE_BRANCH,  /* in a table's inner node: `offset` is the index of the next node */
     RULE_PENDING, /* the table is not in the kernel yet */
     RULE_NO_FILE,
 };
+
+/* Where Go's pointer is from the thread pointer, and where Go's record of a thread has its goroutine. */
+static inline __s32 go_system_offset(__s32 in_thread_data, __u32 in_thread_record)
+{
+    return in_thread_data * 256 + (__s32)(in_thread_record / 8);
+}
 
 /* Where a register was saved, if not at a multiple of four bytes. */
 enum {
@@ -124,6 +132,8 @@ enum walk_end {
     WALK_TOO_DEEP,
     WALK_KERNEL_TOO_DEEP,
     WALK_KERNEL_BUSY,
+    WALK_KERNEL_ENDED, /* the kernel does not say whether it reached the end */
+    WALK_MAPPINGS_BUSY,
     WALK_UNREADABLE,
     WALK_NOT_CODE,
     WALK_NO_RULE,

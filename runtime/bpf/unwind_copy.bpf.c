@@ -1,63 +1,12 @@
-/* Sends user space all that it needs to finish a stack, and sees through what uprobes do to one. */
+/* Sends user space all that it needs to finish a stack. */
 #include "runtime/bpf/registers_x86.h"
 #include "runtime/bpf/stack.bpf.h"
 
 enum {
     MOST_MAPPINGS = 1 << 14,
-    MOST_RETURNS = 64, /* the kernel nests no more return probes */
-    PROBE_SLOT_BYTES = 128,
     COPY_BYTES = 512 << 10,
     SHORT_COPY_BYTES = 32 << 10,
 };
-
-static __always_inline void read_task_facts(struct walk *walk, enum peek_list list)
-{
-    walk->facts.task = bpf_get_current_task();
-    read_facts(walk, list);
-}
-
-static __always_inline bool next_return(struct walk *walk)
-{
-    if (!walk->facts.next_return)
-        return false;
-    read_facts(walk, PEEK_RETURN);
-    return true;
-}
-
-static long match_return(__u64 round __attribute__((unused)), struct walk **context)
-{
-    struct walk *walk = *context;
-    if (!next_return(walk))
-        return 1;
-    if (walk->facts.probed.at != walk->cursor.sp - walk->cursor.word)
-        return 0;
-    walk->cursor.pc = walk->facts.probed.address;
-    return 1;
-}
-
-/* If the pc is in the return trampoline, or in the copy of a probed instruction, puts back the real one. */
-VERIFIED_ONCE long unwind_real_pc(struct walk *walk)
-{
-    if (!walk)
-        return false;
-    struct walk *context = walk;
-    struct cursor *cursor = &walk->cursor;
-    const struct facts *facts = &walk->facts;
-    __u64 pc = cursor->pc;
-    read_task_facts(walk, PEEK_PROBES);
-    if (facts->probe_active && pc - facts->probe_slot < PROBE_SLOT_BYTES)
-        cursor->pc += facts->probe_address - facts->probe_slot;
-    else if (pc % STACK_PAGE == 0)
-        bpf_loop(MOST_RETURNS, match_return, &context, 0);
-    return cursor->pc != pc;
-}
-
-static long send_return(__u64 round __attribute__((unused)), struct walk **context)
-{
-    struct walk *walk = *context;
-    return !next_return(walk) ||
-           !walk_send(walk, &walk->facts.probed.record, RECORD_RETURN, sizeof walk->facts.probed, BPF_RB_NO_WAKEUP);
-}
 
 static long send_region(__u64 round __attribute__((unused)), struct walk **context)
 {
@@ -90,6 +39,8 @@ static __always_inline bool send_state(struct walk *walk, bool has_new_regions)
 {
     struct state_record *state = &walk->state;
     read_task_facts(walk, PEEK_TASK);
+    read_facts(walk, PEEK_PROBES);
+    state->probes = walk->facts.probes;
     state->space = walk->space;
     state->time = bpf_ktime_get_ns();
     state->started = walk->facts.started;
@@ -97,7 +48,8 @@ static __always_inline bool send_state(struct walk *walk, bool has_new_regions)
     state->thread = kernel_tid();
     state->user = bpf_get_current_uid_gid();
     state->has_new_regions = has_new_regions;
-    bpf_probe_read_user(&state->code, sizeof state->code, (void *)state->cursor.pc);
+    state->code = walk_read_code(walk, state->cursor.pc);
+    state->code_before = walk_read_code(walk, state->cursor.pc - 1);
     return walk_send(walk, &state->record, RECORD_STATE, sizeof *state, BPF_RB_FORCE_WAKEUP);
 }
 
@@ -145,12 +97,11 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
         return false;
     if (has_new_regions) {
         walk->sent_generation = walk->generation;
-        walk->finder.has_leaf = false;
+        walk->finder.entry = 0;
         walk->next_address = 0;
         bpf_loop(MOST_MAPPINGS, send_region, &context, 0);
     }
-    read_facts(walk, PEEK_PROBES);
-    bpf_loop(MOST_RETURNS, send_return, &context, 0);
+    probes_send_returns(walk);
     send_stack_memory(walk, waiting < STACK_RING_BYTES / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
     return true;
 }

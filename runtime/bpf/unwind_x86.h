@@ -5,6 +5,7 @@
  *     long walk_read(struct walk *, __u64 address)        a word of the stack, or UNKNOWN_WORD
  *     long walk_read_code(struct walk *, __u64 address)   eight bytes of code, or UNKNOWN_WORD
  *     long walk_follows_call(struct walk *, __u64 address)   step_follows_call
+ *     long walk_thread_pointer(struct walk *)             or UNKNOWN_WORD
  *     long walk_table_rule(struct walk *, __u64 place)    the bits of a file's rule for the byte at a place
  */
 #pragma once
@@ -189,6 +190,17 @@ STEP void step_restore(struct walk *walk, union rule rule, __u64 cfa)
         cursor->bp = rule.bp == SAVED_LOST ? UNKNOWN_WORD : walk_read(walk, from + rule.bp * 4LL);
 }
 
+/* The stack pointer with which a goroutine left its own stack. The Go runtime's code finds it in the same ways. */
+STEP __u64 goroutine_sp(struct walk *walk, union rule rule, __u64 base)
+{
+    if (rule.kind == RULE_GO_FOREIGN) {
+        __u64 depth = walk_read(walk, base + rule.offset - 8);
+        return walk_read(walk, walk_read(walk, base + rule.offset) + GO_STACK_TOP) - depth;
+    }
+    __u64 thread = walk_read(walk, walk_read(walk, walk_thread_pointer(walk) + (rule.offset >> 8)) + GO_THREAD);
+    return walk_read(walk, walk_read(walk, thread + (rule.offset & 255) * 8ULL) + GO_SAVED_SP);
+}
+
 /* Moves the cursor to the caller. `base` and `link` are the values of the rule's registers. */
 STEP enum walk_end step_apply_rule(struct walk *walk, union rule rule, __u64 base, __u64 link)
 {
@@ -203,6 +215,8 @@ STEP enum walk_end step_apply_rule(struct walk *walk, union rule rule, __u64 bas
         return step_over_signal(walk, cfa);
     if (rule.kind == RULE_INDIRECT || rule.kind == RULE_INDIRECT_SP)
         cfa = walk_read(walk, cfa) + (rule.kind == RULE_INDIRECT_SP ? cursor->word : 0);
+    else if (rule.kind >= RULE_GO_SYSTEM)
+        cfa = goroutine_sp(walk, rule, base) + 8;
 
     step_restore(walk, rule, cfa);
     cursor->pc = rule.kind == RULE_LINKED ? link : (__u64)walk_read(walk, cfa - cursor->word);

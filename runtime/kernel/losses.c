@@ -14,6 +14,7 @@ static const char *const DESCRIPTIONS[LOSS_KINDS] = {
     [LOST_LOCK] = "hits: they interrupted a handler that held the lock on the script's globals (see --explain)",
     [LOST_FOREIGN_CALL] = "possible hits: system calls through the 32-bit and x32 interfaces are not traced",
     [LOST_UPDATE] = "changes to arrays: they interrupted a handler that was changing the same array",
+    [LOST_FRAME] = "frames: ustack() gave 0 before a new file's unwind table was loaded; keep ubacktrace() instead",
     [LOST_TO_TIMER] =
         "changes to globals: a timer read them just before, and then overwrote them; have it reset them on every tick",
 };

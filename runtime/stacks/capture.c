@@ -286,8 +286,11 @@ static bool start_user_stacks(struct capture *capture, GError **error)
     capture->inspector = runtime_object_program(capture->object, "stack_inspect", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
     if (capture->inspector < 0)
         return false;
-    struct file_maps maps = {capture->inspector, map_descriptor(capture, MAP_INSPECTION),
-                             map_descriptor(capture, MAP_NUMBERS), map_descriptor(capture, MAP_TABLES)};
+    struct file_maps maps = {{capture->inspector, map_descriptor(capture, MAP_INSPECTION)},
+                             map_descriptor(capture, MAP_NUMBERS),
+                             map_descriptor(capture, MAP_TABLES)};
+    if (!inspector_check(&maps.inspector, error))
+        return false;
     capture->files = files_create(capture->raw, maps, &capture->search);
     capture->spaces = spaces_create(capture->raw, map_descriptor(capture, MAP_SPACES));
     capture->samples = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)sample_destroy);

@@ -4,6 +4,7 @@
  */
 #include "runtime/stacks/stacks.h"
 
+#include "runtime/stacks/names/kernel_start.h"
 #include "runtime/stacks/names/own_frames.h"
 #include "runtime/stacks/names/places.h"
 #include "runtime/stacks/names/render.h"
@@ -104,6 +105,8 @@ static struct stack match_places(struct stacks *stacks, const struct raw_stack *
     struct stack stack = {raw->id, frames, raw->frame_count, raw->truncated};
     if (raw->in_kernel)
         drop_own_frames(&stack);
+    if (raw->in_kernel && stack.truncated && reaches_kernel_start(&stack))
+        stack.truncated = NULL;
     return stack;
 }
 

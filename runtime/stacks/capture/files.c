@@ -1,6 +1,7 @@
 #include "runtime/stacks/capture/files.h"
 
 #include "lib/list.h"
+#include "runtime/stacks/capture/inode_paths.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -15,7 +16,6 @@ enum {
     ALL_COPIES = 256 << 20,
     ALL_NODES = 1 << 17, /* 400 MB, four times what the kernel holds */
     UPLOAD_ATTEMPTS = 8,
-    MOST_FOLDERS = 64,
     MOST_MISSES = 8,
     /* Files that no stack uses are kept up to these, since they may well run again. */
     IDLE_FILES = 128,
@@ -25,7 +25,6 @@ enum {
 struct version {
     struct numbered_file file;
     struct file_identity identity; /* the first that it had */
-    bool is_copy;
     unsigned misses;
     struct unwind_table table;
     int64_t copied_bytes;
@@ -47,7 +46,6 @@ struct files {
     GHashTable *packaged; /* numbers, by inode and path */
     GHashTable *uploaded; /* a set of numbers */
     GHashTable *missed;   /* versions with no bytes, by identity */
-    GPtrArray *folders;   /* where files have been found */
     uint32_t next_number;
     int64_t copied_bytes;
     size_t node_count;
@@ -92,10 +90,8 @@ struct files *files_create(struct raw_stacks *raw, struct file_maps maps, const 
         .packaged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .uploaded = g_hash_table_new(NULL, NULL),
         .missed = g_hash_table_new(hash_identity, same_identity),
-        .folders = g_ptr_array_new_with_free_func(g_free),
         .next_number = 1,
     };
-    g_ptr_array_add(files->folders, g_strdup("/usr/bin"));
     return files;
 }
 
@@ -106,32 +102,15 @@ void files_destroy(struct files *files)
     g_hash_table_unref(files->packaged);
     g_hash_table_unref(files->uploaded);
     g_hash_table_unref(files->missed);
-    g_ptr_array_unref(files->folders);
     FOR_EACH (struct version *, version, files->raw->all_files)
         unwind_table_clear(&version->table);
     g_free(files);
 }
 
-static bool inspect(const struct files *files, uint64_t address, uint64_t size, struct inspection *inspection)
+static bool is_still(const struct files *files, int descriptor, const struct file_identity *identity)
 {
-    uint64_t arguments[] = {address, size};
-    uint32_t first = 0;
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
-    return !bpf_prog_test_run_opts(files->maps.inspector, &run) && run.retval &&
-           !bpf_map_lookup_elem(files->maps.inspection, &first, inspection);
-}
-
-static bool identify(const struct files *files, int descriptor, struct file_identity *identity)
-{
-    void *page = mmap(NULL, STACK_PAGE, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (page == MAP_FAILED)
-        return false;
-    struct inspection inspection;
-    bool found = inspect(files, (uintptr_t)page, 0, &inspection);
-    munmap(page, STACK_PAGE);
-    if (found)
-        *identity = inspection.identity;
-    return found;
+    struct file_identity now;
+    return inspector_identify(&files->maps.inspector, descriptor, &now) && same_version(&now, identity);
 }
 
 static struct version *create_version(struct files *files, const struct file_identity *identity, const char *path)
@@ -183,10 +162,9 @@ static int copy_file(struct files *files, int descriptor, const struct file_iden
 {
     int copy = memfd_create("stacktap", MFD_CLOEXEC);
     off_t offset = 0;
-    struct file_identity after;
     while (copy >= 0 && sendfile(copy, descriptor, &offset, identity->size - offset) > 0) {
     }
-    if ((uint64_t)offset == identity->size && identify(files, descriptor, &after) && same_version(&after, identity)) {
+    if ((uint64_t)offset == identity->size && is_still(files, descriptor, identity)) {
         return copy;
     }
     if (copy >= 0)
@@ -194,29 +172,27 @@ static int copy_file(struct files *files, int descriptor, const struct file_iden
     return -1;
 }
 
-/* A file can be written over and given back its size and time. */
+static bool is_same_file(int first, int second)
+{
+    struct stat one, other;
+    return !fstat(first, &one) && !fstat(second, &other) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+/* A file can be written over and given back its size and time. On btrfs, two subvolumes' files can agree in all that.
+ */
 static bool has_same_bytes(const struct version *version, int descriptor)
 {
-    if (!version->is_copy)
-        return true;
     int copy = held_file_open(&version->file.held, NULL);
     char ours[STACK_PAGE], theirs[STACK_PAGE];
-    ssize_t size;
+    ssize_t size = 0;
     off_t offset = 0;
-    while ((size = pread(copy, ours, sizeof ours, offset)) > 0 && pread(descriptor, theirs, size, offset) == size &&
-           !memcmp(ours, theirs, size))
+    bool is_itself = is_same_file(copy, descriptor);
+    while (!is_itself && (size = pread(copy, ours, sizeof ours, offset)) > 0 &&
+           pread(descriptor, theirs, size, offset) == size && !memcmp(ours, theirs, size))
         offset += size;
     if (copy >= 0)
         close(copy);
     return size == 0;
-}
-
-static void remember_folder(struct files *files, const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (files->folders->len < MOST_FOLDERS &&
-        !g_ptr_array_find_with_equal_func(files->folders, folder, g_str_equal, NULL))
-        g_ptr_array_add(files->folders, g_steal_pointer(&folder));
 }
 
 static struct version *keep_version(struct files *files, int descriptor, const struct file_identity *identity,
@@ -224,7 +200,6 @@ static struct version *keep_version(struct files *files, int descriptor, const s
 {
     g_autofree char *path = process_path_of(thread, descriptor);
     struct version *version = create_version(files, identity, path);
-    remember_folder(files, path);
     version->file.held.root = directories_hold(files->raw, thread, "/");
     uint64_t user;
     struct stat status;
@@ -235,13 +210,11 @@ static struct version *keep_version(struct files *files, int descriptor, const s
 
     bool wants_copy = !is_packaged(path) && identity->size <= LARGEST_COPY && files->copied_bytes < ALL_COPIES;
     int copy = wants_copy ? copy_file(files, descriptor, identity) : -1;
-    version->is_copy = copy >= 0;
-    if (version->is_copy)
+    if (copy >= 0)
         close(descriptor);
-    struct file_identity now;
     /* What changed while it was being copied is of no use. */
-    if (version->is_copy || (identify(files, descriptor, &now) && same_version(&now, identity)))
-        store_keep_bytes(&version->file, version->is_copy ? copy : descriptor);
+    if (copy >= 0 || is_still(files, descriptor, identity))
+        store_keep_bytes(&version->file, copy >= 0 ? copy : descriptor);
     else
         close(descriptor);
     version->copied_bytes = copy >= 0 ? (int64_t)identity->size : 0;
@@ -256,7 +229,8 @@ static const struct alias *hold(struct files *files, int descriptor, pid_t threa
     if (descriptor < 0)
         return NULL;
     struct file_identity identity;
-    bool is_wanted = identify(files, descriptor, &identity) && (!wanted || same_version(&identity, wanted));
+    bool is_wanted = inspector_identify(&files->maps.inspector, descriptor, &identity) &&
+                     (!wanted || same_version(&identity, wanted));
     const struct alias *alias = is_wanted ? g_hash_table_lookup(files->aliases, &identity) : NULL;
     if (alias)
         store_use(files->raw, &alias->version->file.tenure);
@@ -324,10 +298,11 @@ uint32_t files_hold_program(struct files *files, pid_t thread)
 /* From the kernel's own image: a process can alter the pages that it has. */
 static const struct alias *hold_vdso(struct files *files, const struct file_identity *identity)
 {
-    struct inspection inspection;
     struct version *version = create_version(files, identity, "[vdso]");
-    int copy = inspect(files, identity->inode, identity->size, &inspection) ? memfd_create("vdso", MFD_CLOEXEC) : -1;
-    if (copy >= 0 && write(copy, inspection.vdso, identity->size) == (ssize_t)identity->size)
+    g_autofree char *image = g_try_malloc(identity->size);
+    bool is_read = image && inspector_read(&files->maps.inspector, identity->inode, image, identity->size);
+    int copy = is_read ? memfd_create("vdso", MFD_CLOEXEC) : -1;
+    if (copy >= 0 && write(copy, image, identity->size) == (ssize_t)identity->size)
         store_keep_bytes(&version->file, copy);
     else if (copy >= 0)
         close(copy);
@@ -336,10 +311,10 @@ static const struct alias *hold_vdso(struct files *files, const struct file_iden
 
 uint32_t files_hold_vdso(struct files *files)
 {
-    struct inspection inspection;
-    if (!inspect(files, getauxval(AT_SYSINFO_EHDR), 0, &inspection))
+    struct file_identity identity;
+    if (!inspector_identify_at(&files->maps.inspector, getauxval(AT_SYSINFO_EHDR), &identity))
         return 0;
-    return hold_vdso(files, &inspection.identity)->number;
+    return hold_vdso(files, &identity)->number;
 }
 
 bool files_match(struct files *files, const struct file_record *record)
@@ -350,23 +325,33 @@ bool files_match(struct files *files, const struct file_record *record)
     return alias;
 }
 
-/* For a process that was there before us and has just gone. Most files lie beside others. */
-static const struct alias *hold_by_name(struct files *files, const char *name, const struct file_record *record)
+struct pursuit {
+    struct files *files;
+    const struct file_record *record;
+    const struct alias *found;
+};
+
+static bool try_path(void *context, const char *path)
 {
-    FOR_EACH (const char *, folder, files->folders) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        const struct alias *alias = hold(files, open_regular_file(path), (pid_t)record->thread, &record->identity);
-        if (alias)
-            return alias;
-    }
-    return NULL;
+    struct pursuit *pursuit = context;
+    const struct file_record *record = pursuit->record;
+    pursuit->found = hold(pursuit->files, open_regular_file(path), (pid_t)record->thread, &record->identity);
+    return pursuit->found;
+}
+
+static const struct alias *hold_by_inode(struct files *files, const struct file_record *record)
+{
+    struct pursuit pursuit = {files, record, NULL};
+    inode_each_path(&files->maps.inspector, record, try_path, &pursuit);
+    return pursuit.found;
 }
 
 /* The kernel forgets the file, so that the next process to run it gives us another chance. */
-static struct version *miss(struct files *files, const char *name, const struct file_record *record)
+static struct version *miss(struct files *files, const struct file_record *record)
 {
     struct version *version = g_hash_table_lookup(files->missed, &record->identity);
     if (!version) {
+        g_autofree char *name = g_strndup(record->name, sizeof record->name);
         version = create_version(files, &record->identity, name);
         version->file.held.user = record->user;
         g_hash_table_insert(files->missed, &version->identity, version);
@@ -382,14 +367,13 @@ void files_catch(struct files *files, const struct file_record *record)
     struct version *latest = g_hash_table_lookup(files->latest, identity);
     struct code_mapping mapping = {.thread = (pid_t)record->thread, .start = record->start, .end = record->end};
     mapping.path = latest ? latest->file.held.path : NULL;
-    g_autofree char *name = g_strndup(record->name, sizeof record->name);
     const struct alias *alias = record->is_vdso ? hold_vdso(files, identity) : NULL;
     for (unsigned way = 0; !alias && way < OPENING_WAYS; way++)
         alias = hold(files, process_open_mapped(&mapping, way), mapping.thread, identity);
-    alias = alias ?: hold_program(files, mapping.thread, identity) ?: hold_by_name(files, name, record);
+    alias = alias ?: hold_program(files, mapping.thread, identity) ?: hold_by_inode(files, record);
     struct version *version = alias ? alias->version : latest;
     if (!version || !same_version(&version->identity, identity))
-        version = miss(files, name, record);
+        version = miss(files, record);
     give_number(files, version, record->number);
 }
 

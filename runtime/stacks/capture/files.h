@@ -4,13 +4,14 @@
  */
 #pragma once
 
+#include "runtime/stacks/capture/inspector.h"
 #include "runtime/stacks/capture/process.h"
 #include "runtime/stacks/unwind/table.h"
 
 /* Descriptors, all borrowed. */
 struct file_maps {
-    int inspector; /* the program stack_inspect */
-    int inspection, numbers, tables;
+    struct inspector inspector;
+    int numbers, tables;
 };
 
 struct files *files_create(struct raw_stacks *raw, struct file_maps maps, const struct debug_search *search);

@@ -19,6 +19,7 @@ struct walk {
 static long walk_read(struct walk *walk, __u64 address);
 static long walk_read_code(struct walk *walk, __u64 address);
 static long walk_follows_call(struct walk *walk, __u64 address);
+static long walk_thread_pointer(struct walk *walk);
 static long walk_table_rule(struct walk *walk, __u64 place);
 
 #include "runtime/bpf/unwind_x86.h"
@@ -105,11 +106,9 @@ static uint64_t place_of(const struct walk *walk, uint64_t address)
     return origin + 2 * address;
 }
 
-static long walk_read_code(struct walk *walk, __u64 address)
+/* As the file has it, and so without breakpoints. */
+static long file_code(const struct walk *walk, uint64_t address)
 {
-    const struct state_record *state = &walk->sample->state;
-    if (address == state->cursor.pc && state->code)
-        return (long)state->code;
     uint64_t place = place_of(walk, address);
     if (!place)
         return 0; /* data, and so no call */
@@ -125,9 +124,21 @@ static long walk_read_code(struct walk *walk, __u64 address)
     return code;
 }
 
+static long walk_read_code(struct walk *walk, __u64 address)
+{
+    const struct state_record *state = &walk->sample->state;
+    return address == state->cursor.pc && state->code ? (long)state->code : file_code(walk, address);
+}
+
 static long walk_follows_call(struct walk *walk, __u64 address)
 {
     return step_follows_call(walk, address);
+}
+
+/* A copy has nothing of what it leads to. */
+static long walk_thread_pointer(struct walk *walk G_GNUC_UNUSED)
+{
+    return UNKNOWN_WORD;
 }
 
 static long walk_table_rule(struct walk *walk, __u64 place)
@@ -152,26 +163,56 @@ static union rule jit_rule(const struct walk *walk)
     return rule;
 }
 
-/* As unwind_real_pc does in the kernel. */
-static void undo_return_probe(struct walk *walk)
+/* The return address that a probe has taken from one of the `count` words from `at` on, or NULL. */
+static const struct return_record *probed_return(const struct walk *walk, uint64_t at, uint64_t count)
+{
+    const GArray *returns = walk->sample->returns;
+    for (size_t i = 0; i < returns->len; i++)
+        if (g_array_index(returns, struct return_record, i).at - at < count * walk->cursor.word)
+            return &g_array_index(returns, struct return_record, i);
+    return NULL;
+}
+
+/* Puts back the real pc, if it is at the return trampoline or in the copy of a probed instruction. */
+static void undo_probe(struct walk *walk)
 {
     struct cursor *cursor = &walk->cursor;
-    const GArray *returns = walk->sample->returns;
-    if (cursor->pc % STACK_PAGE || place_file(place_of(walk, cursor->pc)))
-        return;
-    for (size_t i = 0; i < returns->len; i++) {
-        const struct return_record *probed = &g_array_index(returns, struct return_record, i);
-        if (probed->at == cursor->sp - cursor->word) {
+    const struct probe_state *probes = &walk->sample->state.probes;
+    if (probes->slot && cursor->pc - probes->slot < PROBE_SLOT_BYTES) {
+        cursor->pc += probes->address - probes->slot;
+    } else if (cursor->pc % STACK_PAGE == 0 && !place_file(place_of(walk, cursor->pc))) {
+        const struct return_record *probed = probed_return(walk, cursor->sp - cursor->word, 1);
+        if (probed)
             cursor->pc = probed->address;
-            return;
-        }
     }
+}
+
+/* For a thread that was interrupted in one of the kernel's trampolines: goes on to where that returns. */
+static void leave_trampoline(struct walk *walk)
+{
+    struct cursor *cursor = &walk->cursor;
+    const struct region *region = region_of(walk->sample, cursor->pc);
+    if (!region || region->origin != PLACE_ANONYMOUS || region->end - region->start != STACK_PAGE ||
+        cursor->pc - region->start >= TRAMPOLINE_BYTES)
+        return;
+    __u64 code = walk->sample->state.code, at = cursor->sp;
+    for (; pop_length(code); code >>= 8 * pop_length(code))
+        at += cursor->word;
+    bool is_leaving = (__u8)code == CODE_RET;
+    const struct return_record *probed =
+        is_leaving ? probed_return(walk, at, 1) : probed_return(walk, cursor->sp - cursor->word, TRAMPOLINE_PUSHES + 1);
+    if (!probed && !is_leaving)
+        return;
+    cursor->pc = probed ? probed->address : (__u64)walk_read(walk, at);
+    cursor->sp = (probed ? probed->at : at) + cursor->word;
+    cursor->is_return = true;
+    cursor->has_registers = false;
 }
 
 static enum walk_end take_frame(struct walk *walk, GArray *frames)
 {
     struct cursor *cursor = &walk->cursor;
-    undo_return_probe(walk);
+    undo_probe(walk);
     struct captured_frame frame = {cursor->pc, place_of(walk, cursor->pc - cursor->is_return)};
     if (!frame.place)
         return cursor_ending(cursor);
@@ -193,11 +234,50 @@ static enum walk_end take_frame(struct walk *walk, GArray *frames)
     return step_apply_rule(walk, rule, base, rule.kind == RULE_LINKED ? step_register(walk, rule.link) : 0);
 }
 
-enum walk_end sample_finish(const struct sample *sample, const struct finisher *finisher, GArray *frames)
+static enum walk_end take_frames(struct walk walk, GArray *frames)
 {
-    struct walk walk = {sample->state.cursor, sample, finisher};
     enum walk_end end = WALK_GOES_ON;
     while (end == WALK_GOES_ON)
         end = take_frame(&walk, frames);
     return end;
+}
+
+/*
+ * A thread that is one byte past a probe has either just hit the breakpoint, or has run a probed instruction of one
+ * byte, such as a push. Nothing says which, but only the true pc leads to callers.
+ */
+static bool take_frames_from_breakpoint(struct walk walk, GArray *frames)
+{
+    if (!follows_breakpoint(walk.sample->state.code_before) ||
+        (__u8)file_code(&walk, --walk.cursor.pc) == CODE_BREAKPOINT)
+        return false;
+    enum walk_end end = take_frames(walk, frames);
+    if (frames->len > 1 && end == WALK_WHOLE)
+        return true;
+    g_array_set_size(frames, 0);
+    return false;
+}
+
+static enum walk_end take_rest(struct walk walk, GArray *frames)
+{
+    if (!frames->len && walk.sample->state.probes.record) {
+        if (take_frames_from_breakpoint(walk, frames))
+            return WALK_WHOLE;
+        leave_trampoline(&walk);
+    }
+    return take_frames(walk, frames);
+}
+
+enum walk_end sample_finish(const struct sample *sample, const struct finisher *finisher, GArray *frames)
+{
+    enum walk_end end = take_rest((struct walk){sample->state.cursor, sample, finisher}, frames);
+    uint64_t only = sample->state.only_frame;
+    if (!only)
+        return end;
+    struct captured_frame frame = {0};
+    if (only <= frames->len)
+        frame = g_array_index(frames, struct captured_frame, only - 1);
+    frame.place &= ~1ULL; /* it is named as a bare address */
+    g_array_append_val(g_array_set_size(frames, 0), frame);
+    return WALK_WHOLE;
 }

@@ -14,6 +14,11 @@ USER_PRIMITIVE(unwind_user)
     return text_value("");
 }
 
+USER_PRIMITIVE(user_addresses)
+{
+    return text_value("");
+}
+
 USER_PRIMITIVE(kernel_stack)
 {
     return text_value("");

@@ -47,7 +47,7 @@ char *process_path_of(pid_t thread, int descriptor)
 }
 
 /* The same directory has other mounts below it in another namespace, so the mount is part of it. */
-static char *directory_key(const char *path)
+char *directory_key(const char *path)
 {
     struct statx status;
     if (statx(AT_FDCWD, path, 0, STATX_INO | STATX_MNT_ID, &status))

@@ -19,6 +19,9 @@ int open_regular_file(const char *path);
 /* The path of one of our descriptors, as the process would write it. The caller frees it. */
 char *process_path_of(pid_t thread, int descriptor);
 
+/* Equal for paths to the same directory. NULL if there is none; else the caller frees it. */
+char *directory_key(const char *path);
+
 /*
  * What a path means to the process: one descriptor for each directory, which lasts while a file or space has it. -1 if
  * it means the same to us, or cannot be held.
