@@ -10,7 +10,8 @@ shapes() { workload stacks/shapes -fno-optimize-sibling-calls -Wl,-z,lazy -o "$@
 # Like marks, but for 32-bit programs too, where the call is number 147.
 any_marks() {
     # shellcheck disable=SC2016 # a context variable
-    run --target-only -c "$1" -e 'probe mark = kernel.trace("sys_enter") { if ($id != 124 && $id != 147) next }'"$(counting mark)"
+    local alias='probe mark = kernel.trace("sys_enter") { if ($id != 124 && $id != 147) next }'
+    run --target-only -c "$1" -e "$alias $(counting mark)"
     read_chains
 }
 
@@ -19,8 +20,8 @@ check_steps() {
     any_marks "./$1 steps"
     ok "$1: hundreds of instructions are stepped" test "$(grep -c $'^\t' <<<"$out")" -gt 300
     like "$1: a realigned frame is among them" "$chains" 'inner_handler libc realigned stepped steps main'
-    is "$1: each has its whole stack" "$(grep -vE \
-        '^[0-9]+ mark (inner_handler libc( [^ ]+@plt| \?| __x86[^ ]+)?( realigned)?( stepped)? )?steps main$' <<<"$chains")" ''
+    local inner='inner_handler libc( [^ ]+@plt| \?| __x86[^ ]+)?( realigned)?( stepped)? '
+    is "$1: each has its whole stack" "$(grep -vE "^[0-9]+ mark ($inner)?steps main$" <<<"$chains")" ''
 }
 
 shapes gnu
@@ -71,7 +72,17 @@ workload stacks/strange_code -fno-optimize-sibling-calls -o strange
 marks './strange jit'
 is "a JIT's own unwind data" "$chains" '3 mark plain jit_frameless__ jit main'
 
-relayed=(--target-only -c './strange relayed' -e "$(counting 'syscall.getsid, process("./strange").function("relay").return')")
+for mode in exe pie; do
+    GOCACHE=$WORK/go-cache go build -buildmode=$mode -o switches "$TESTS/workloads/stacks/switches.go"
+    marks ./switches
+    like "Go, $mode: from C to the goroutine that called it" "$chains" \
+        '1 foreign [^ ]+ runtime.asmcgocall[^ ]* runtime.cgocall [^ ]+ main.toC main.main runtime.main runtime.goexit'
+    like "Go, $mode: and from the runtime's system stack" "$chains" \
+        ' main.mark( runtime.systemstack[^ ]*)+ main.system main.main runtime.main runtime.goexit'
+done
+
+relayed=(--target-only -c './strange relayed'
+    -e "$(counting 'syscall.getsid, process("./strange").function("relay").return')")
 run --explain "${relayed[@]}"
 like 'a tail call needs a return trampoline' "$out$err" uretprobe
 run "${relayed[@]}"
@@ -88,6 +99,29 @@ run --target-only -c './gnu plain' -e 'global at probe process("./gnu").function
     println(usymname(uaddr()), " ", usymname(ustack(1)), " ", ustack(99)); at[ustack(2)] = 1 }
     probe end { foreach (address in at) println(usymname(address)) }'
 is 'single addresses, now and at the end' "$out" $'mark plain 0\nmain'
+
+# early SCRIPT: its one hit is in a library that stacktap cannot have read, since it is stopped meanwhile.
+workload stacks/constructor -fno-optimize-sibling-calls -shared -fPIC -o 0.so
+workload stacks/crowds -fno-optimize-sibling-calls -o crowds
+early() {
+    start --target-only -x $$ -e "$1"
+    kill -STOP "$tracer"
+    COUNT=1 ./crowds libraries
+    kill -CONT "$tracer"
+    finish INT
+}
+
+early 'probe syscall.getsid { println(usymname(ustack(1)), " ", usymname(ustack(2)), " ", usymname(ustack(99))) }'
+is 'a frame beyond a new file is named' "$out" 'mark early 0x0'
+like 'with no hand-off' "$err" ' 0 handed off, 0 lost'
+early 'global at probe syscall.getsid { at[ustack(1), ustack(2)]++ }
+    probe end { foreach ([first, second] in at) println(usymname(first), " ", usymname(second)) }'
+is 'and its number is right' "$out" 'mark early'
+early 'global last probe syscall.getsid { if (!last) last = ustack(2) }'
+like 'or, if that would take a global out of the kernel, counted as lost' "$err" 'lost 1 frames: ustack'
+run --target-only -c './gnu plain' \
+    -e 'probe syscall.getsid { for (i = 0; i < 9; i++) if (usymname(ustack(i)) == "main") println(i) }'
+is 'ustack goes on working after a hand-off' "$out" 3
 
 # With only the CPU clock, other tools split call graphs at the kernel's boundary.
 run --target-only -c 'dd if=/dev/urandom of=/dev/null bs=64k count=1500 status=none' -e 'global seen

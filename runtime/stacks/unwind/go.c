@@ -1,6 +1,6 @@
 #include "runtime/stacks/unwind/go.h"
 
-#include "runtime/stacks/names/go_table.h"
+#include "runtime/stacks/unwind/go_switches.h"
 
 enum {
     GO_OUTERMOST = 1,
@@ -38,6 +38,8 @@ GArray *go_rows(struct elf_file *file)
     /* Functions may share their steps, so a small file could hold any number. */
     size_t steps_left = MOST_ROWS;
     for (uint64_t i = 0; i < table.function_count && go_table_function(&table, i, &function); i++) {
+        if (go_add_switch_rows(file, &function, rows))
+            continue;
         struct go_steps *sizes = &function.frame_sizes;
         bool ends_stack = is_outermost(&function);
         uint64_t offset = 0;
