@@ -24,6 +24,8 @@ static __always_inline bool send_stack(struct walk *walk)
     __u64 size = masked(sizeof *stack + stack->frame_count * frame_size, 0xffff);
     if (size > sizeof *stack + sizeof walk->frames)
         return false;
+    if (stack->record.kind == RECORD_KERNEL_STACK)
+        stack->time = bpf_ktime_get_ns();
     /* A finished stack can wait until someone asks for it, so wake the reader only now and then. */
     __u64 waiting = bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA);
     bool wake = stack->end == WALK_GOES_ON || waiting % WAKE_UP_BYTES + size + BPF_RINGBUF_HDR_SZ >= WAKE_UP_BYTES;
@@ -71,7 +73,8 @@ VERIFIED_ONCE long stack_publish_kernel(struct walk *walk, struct text *result, 
         return 0;
     struct stack_record *stack = &walk->stack;
     stack->record.kind = RECORD_KERNEL_STACK;
-    stack->space = stack->time = stack->era = 0;
+    stack->space = 0;
+    stack->era = stack_control.code_era;
     stack->frame_count = count;
     stack->end = end;
     stack_hash_words(walk, count);

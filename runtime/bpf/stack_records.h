@@ -55,6 +55,8 @@ enum record_kind {
     RECORD_RETURN,
     RECORD_MEMORY,
     RECORD_STACK_READ,
+    RECORD_MODULE_LOAD,
+    RECORD_MODULE_FREE,
 };
 
 struct record {
@@ -74,7 +76,10 @@ struct captured_frame {
     __u64 address, place;
 };
 
-/* Captured frames follow it, or bare addresses for a kernel stack. */
+/*
+ * Captured frames follow it, or bare addresses for a kernel stack. That has the time at which it was sent, and the
+ * `code_era`.
+ */
 struct stack_record {
     struct record record;
     __u64 id;
@@ -117,6 +122,12 @@ struct return_record {
 struct read_record {
     struct record record;
     __u64 id;
+};
+
+struct module_record {
+    struct record record;
+    __u64 time;
+    char name[64];
 };
 
 /* Its bytes follow it. */
@@ -170,11 +181,14 @@ enum peek_list {
 struct stack_control {
     __u64 flushes; /* of the caches that hold the numbers of files */
     __u32 reports_reads, has_missed_read;
+    __u64 code_era;      /* goes up when kernel code may have taken the place of other code */
+    __u64 missed_module; /* the last time at which a module's record found no room */
 };
 
 /* Constants of a run. */
 struct stack_settings {
     __u32 max_frames, max_kernel_frames;
+    __u32 module_name;     /* an offset in `struct module`, or 0 if the kernel has no modules */
     __u32 inspection_slot; /* the scratch memory of stack_inspect */
     /* The offsets of the members that every stack needs. */
     __u32 task_mm, mm_id, mm_version, mm_start_code, mm_start_stack;

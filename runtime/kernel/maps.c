@@ -95,8 +95,9 @@ static bool load_object(struct kernel *kernel, GError **error)
         return false;
     find_echoes(kernel);
     use_maps(kernel);
-    if (kernel->program->kernel_flags & USES_STACKS) {
+    if (kernel->program->kernel_flags & USES_STACKS || kernel->needs.names_kernel_code) {
         struct capture_options capture = {.user_stacks = kernel->needs.takes_user_stacks,
+                                          .kernel_names = kernel->needs.names_kernel_code,
                                           .target = options->target,
                                           .program = options->program,
                                           .target_only = options->target_only,

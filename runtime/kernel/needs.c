@@ -51,6 +51,20 @@ static void survey(const struct ir_handler *handler, struct traffic *traffic, st
     }
 }
 
+/* In either place: an end probe may name an address that a hit kept. */
+static bool names_kernel_code(const struct ir_program *program)
+{
+    g_autoptr(GPtrArray) functions = ir_rest_functions(program);
+    FOR_EACH (struct ir_handler *, handler, program->handlers)
+        g_ptr_array_extend_and_steal(functions, ir_with_callees(handler->function));
+    FOR_EACH (struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_is_primitive(instruction, PRIMITIVE_kernel_frame) ||
+                ir_is_primitive(instruction, PRIMITIVE_kernel_stack))
+                return true;
+    return false;
+}
+
 static uint32_t power_of_two_from(uint64_t least)
 {
     return 1U << g_bit_storage(least - 1);
@@ -58,7 +72,7 @@ static uint32_t power_of_two_from(uint64_t least)
 
 struct needs find_needs(const struct layout *layout, size_t ring_bytes)
 {
-    struct needs needs = {0};
+    struct needs needs = {.names_kernel_code = names_kernel_code(layout->program)};
     struct traffic traffic = {0};
     FOR_EACH (struct ir_handler *, handler, layout->program->handlers)
         if (hook_is_kernel(handler->hook))

@@ -9,6 +9,7 @@
 #include "lib/ring.h"
 #include "lib/thread.h"
 #include "probes/process/libraries.h"
+#include "runtime/stacks/capture/code_loads.h"
 #include "runtime/stacks/capture/finish.h"
 #include "runtime/stacks/capture/layout.h"
 #include "runtime/stacks/capture/watch.h"
@@ -73,6 +74,7 @@ struct capture *capture_create(struct stacks *stacks, struct runtime_object *obj
     struct stack_settings settings = {
         .max_frames = CLAMP(options->max_frames, 1, FRAME_CAPACITY),
         .max_kernel_frames = MIN(kernel_frame_limit(), FRAME_CAPACITY),
+        .module_name = options->kernel_names ? code_loads_module_name() : 0,
         .inspection_slot = (uint32_t)libbpf_num_possible_cpus() * SLOTS_PER_CPU,
     };
     if (options->user_stacks && !layout_read(&settings, error))
@@ -189,6 +191,10 @@ static void take_record(void *context, const void *data, size_t size)
     case RECORD_STACK_READ:
         store_get(capture->raw, ((const struct read_record *)data)->id);
         break;
+    case RECORD_MODULE_LOAD:
+    case RECORD_MODULE_FREE:
+        code_loads_take_module(capture->raw->code_loads, data);
+        break;
     case RECORD_KERNEL_STACK:
         store_add(capture->raw, stack, stack + 1, NULL);
         break;
@@ -209,6 +215,8 @@ static void catch_up(void *context)
     struct capture *capture = context;
     if (!capture->is_ready || capture->failure)
         return;
+    if (capture->raw->code_loads)
+        code_loads_read(capture->raw->code_loads);
     take_mappings(capture);
     ring_read(&capture->ring, take_record, capture);
 }
@@ -300,6 +308,12 @@ static bool start_user_stacks(struct capture *capture, GError **error)
     return true;
 }
 
+static bool follow_kernel_code(struct capture *capture, GError **error)
+{
+    capture->raw->code_loads = code_loads_create(capture->object, capture->control, capture->epoll, error);
+    return capture->raw->code_loads;
+}
+
 static void *serve(void *context)
 {
     struct capture *capture = context;
@@ -307,6 +321,7 @@ static void *serve(void *context)
     g_mutex_lock(&capture->raw->lock);
     bool is_serving =
         ring_init(&capture->ring, map_descriptor(capture, MAP_RING), STACK_RING_BYTES, &capture->failure) &&
+        (!capture->options.kernel_names || follow_kernel_code(capture, &capture->failure)) &&
         (!capture->options.user_stacks || start_user_stacks(capture, &capture->failure));
     capture->is_ready = true;
     g_cond_signal(&capture->became_ready);
@@ -385,7 +400,8 @@ void capture_stop(struct capture *capture)
         g_thread_join(g_steal_pointer(&capture->thread));
         catch_up(capture);
     }
-    capture->raw->feeder = (struct feeder){0};
+    /* Modules can still come while the end probes run, but files no longer matter. */
+    g_clear_pointer(&capture->watch, watch_destroy);
 }
 
 uint64_t capture_losses(const struct capture *capture)
@@ -401,8 +417,9 @@ void capture_destroy(struct capture *capture)
     if (!capture)
         return;
     capture_stop(capture);
+    capture->raw->feeder = (struct feeder){0};
+    g_clear_pointer(&capture->raw->code_loads, code_loads_destroy);
     if (capture->files) {
-        watch_destroy(capture->watch);
         g_hash_table_unref(capture->samples);
         spaces_destroy(capture->spaces);
         files_destroy(capture->files);

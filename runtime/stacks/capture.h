@@ -8,6 +8,7 @@
 
 struct capture_options {
     bool user_stacks;    /* false if the script takes only kernel stacks */
+    bool kernel_names;   /* whether it may name the kernel's code */
     pid_t target;        /* 0 if there is none; a -c child has not called exec yet */
     const char *program; /* what a -c child will run, or NULL */
     bool target_only;
@@ -27,7 +28,7 @@ bool capture_wait_ready(struct capture *capture, GError **error);
  */
 bool capture_begin_marking(struct capture *capture);
 bool capture_end_marking(struct capture *capture);
-/* After the last hit: takes in what is left. The stacks stay usable after capture_destroy. */
+/* After the last hit: takes in what is left, and ends the thread. The stacks stay usable after capture_destroy. */
 void capture_stop(struct capture *capture);
 /* Samples whose stack was lost altogether. */
 uint64_t capture_losses(const struct capture *capture);

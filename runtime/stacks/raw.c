@@ -1,3 +1,4 @@
+#include "runtime/stacks/capture/code_loads.h"
 #include "runtime/stacks/capture/store.h"
 
 #include <unistd.h>
@@ -137,10 +138,10 @@ uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, co
     struct raw_stack *stack = store_get(raw, id);
     if (!stack) {
         stack = create_stack(raw, record, frames);
+        stack->from = record->time;
         if (space) {
             stack->space = &space->space;
             stack->era = (uint32_t)record->era;
-            stack->from = record->time;
             stack->until = record->time ? record->time + (1U << TIME_BUCKET_BITS) - 1 : UINT64_MAX;
         }
         store_insert(raw, stack, id);
@@ -174,13 +175,23 @@ const struct raw_stack *raw_stacks_get(struct raw_stacks *raw, uint64_t id)
     return stack;
 }
 
-const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t address, const struct raw_frame **frame)
+const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t address)
 {
     g_mutex_lock(&raw->lock);
     const struct raw_stack *stack = sighted_stack(raw, address);
     g_mutex_unlock(&raw->lock);
-    *frame = stack ? stack->frames : NULL;
     return stack;
+}
+
+/* A number may be from any time in the run. Code that came before anything had left is the first to have had it. */
+static void date_kernel_address(struct raw_stacks *raw, uint64_t address, struct stack_record *record)
+{
+    record->time = (uint64_t)g_get_monotonic_time() * 1000;
+    if (!raw->code_loads)
+        return;
+    store_catch_up(raw);
+    record->time = MIN(record->time, code_loads_first_reuse(raw->code_loads, address));
+    record->era = ~code_loads_count(raw->code_loads); /* unlike any of the kernel's */
 }
 
 uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_kernel)
@@ -189,6 +200,8 @@ uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_ker
     record.record.kind = in_kernel ? RECORD_KERNEL_STACK : RECORD_USER_STACK;
     struct captured_frame nowhere = {.address = address};
     g_mutex_lock(&raw->lock);
+    if (in_kernel)
+        date_kernel_address(raw, address, &record);
     const struct raw_stack *stack = in_kernel ? NULL : sighted_stack(raw, address);
     uint64_t id = stack ? stack->id : store_add(raw, &record, &nowhere, NULL);
     g_mutex_unlock(&raw->lock);
@@ -207,4 +220,18 @@ GArray *raw_stacks_tend(struct raw_stacks *raw)
     GArray *ids = g_steal_pointer(&raw->timed_ids);
     g_mutex_unlock(&raw->lock);
     return ids;
+}
+
+uint64_t raw_stacks_code_loads(struct raw_stacks *raw)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&raw->lock);
+    store_catch_up(raw);
+    return raw->code_loads ? code_loads_count(raw->code_loads) : 0;
+}
+
+uint64_t raw_stacks_load_time(struct raw_stacks *raw, const char *module, uint64_t start)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&raw->lock);
+    store_catch_up(raw);
+    return raw->code_loads ? code_loads_time(raw->code_loads, module, start) : 0;
 }

@@ -53,7 +53,7 @@ struct raw_stack {
     const char *truncated; /* why it is not whole, or NULL */
     /* Only with frames in anonymous memory: whose they are, and when (CLOCK_MONOTONIC) all its samples were taken. */
     const struct address_space *space;
-    uint64_t from, until; /* 0 and UINT64_MAX if the process has no jitdump */
+    uint64_t from, until; /* 0 and UINT64_MAX if the process has no jitdump. A kernel stack has `from` too */
     uint32_t era;         /* the size that its perf map had reached before any of them */
     uint32_t frame_count;
     struct raw_frame frames[]; /* innermost first. A kernel stack still has the tracer's own frames on top */
@@ -68,10 +68,10 @@ void raw_stacks_destroy(struct raw_stacks *raw);
 /* First takes in what the kernel has sent, if need be. NULL if the frames were lost. */
 const struct raw_stack *raw_stacks_get(struct raw_stacks *raw, uint64_t id);
 /*
- * A stack that has a frame at this user address, and that frame, if every sighting of the address (in any stack, or
- * by uaddr()) was of one place. Else NULL.
+ * A stack of the one frame at this user address, if every sighting of the address (in any stack, or by uaddr()) was of
+ * one place. Else NULL.
  */
-const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t address, const struct raw_frame **frame);
+const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t address);
 
 /* The id of a stack of one frame, made in user space: a kernel address, or a user address by its sightings. */
 uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_kernel);
@@ -101,6 +101,14 @@ struct raw_garbage {
 
 struct raw_garbage raw_stacks_sweep(struct raw_stacks *raw);
 void raw_garbage_clear(struct raw_garbage *garbage);
+
+/* A number that changes whenever code has been loaded into the kernel. */
+uint64_t raw_stacks_code_loads(struct raw_stacks *raw);
+/*
+ * When a module was loaded; or, if `module` is NULL, the code that the kernel made at `start`. 0 if that was before the
+ * run. Where news was lost, the latest time that it can have been.
+ */
+uint64_t raw_stacks_load_time(struct raw_stacks *raw, const char *module, uint64_t start);
 
 /* The store that `stacks` owns; defined in stacks.c. */
 struct stacks;

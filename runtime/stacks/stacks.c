@@ -52,6 +52,7 @@ struct stacks *stacks_create(const struct stacks_options *options)
         .bare_places = new_table(arena),
         .frames = g_array_new(FALSE, FALSE, sizeof(struct frame)),
     };
+    stacks->naming.raw = stacks->raw;
     stacks->naming.search = (struct debug_search){
         .directories = options->debug_directories, .sysroot = options->sysroot, .debuginfod = options->debuginfod};
     stacks->places = places_create(&stacks->naming, arena, stacks->texts);
@@ -120,13 +121,13 @@ static uint64_t hash_places(const struct stack *stack)
     return hash;
 }
 
-/* Kernel stacks may differ only in our own frames, and JIT stacks only in their time. */
+/* Kernel stacks may differ only in our own frames or their era, and JIT stacks only in their time or era. */
 uint64_t stacks_final_id(struct stacks *stacks, uint64_t id)
 {
     const struct raw_stack *raw = stacks->is_replay ? NULL : raw_stacks_get(stacks->raw, id);
     if (!raw)
         return id;
-    if (raw->in_kernel ? raw->frame_count == 1 : !raw->space)
+    if (!raw->in_kernel && !raw->space)
         return raw->id;
     void *final = g_hash_table_lookup(stacks->final_ids, GSIZE_TO_POINTER(raw->id));
     if (final)
@@ -219,11 +220,11 @@ static struct place *bare_place(struct stacks *stacks, uint64_t address)
     stacks->naming.round++;
     if (stacks->is_replay)
         return replayed_place(stacks, address);
-    const struct raw_frame *frame = &(struct raw_frame){.address = address};
-    static const struct raw_stack in_kernel = {.in_kernel = true};
-    const struct raw_stack *raw = (int64_t)address < 0 ? &in_kernel : raw_stacks_sighting(stacks->raw, address, &frame);
+    const struct raw_stack *raw = (int64_t)address < 0
+                                      ? raw_stacks_get(stacks->raw, raw_stacks_single(stacks->raw, address, true))
+                                      : raw_stacks_sighting(stacks->raw, address);
     bool is_settled = true;
-    return raw ? places_of_frame(stacks->places, raw, frame, &is_settled) : unknown_place(stacks);
+    return raw ? places_of_frame(stacks->places, raw, raw->frames, &is_settled) : unknown_place(stacks);
 }
 
 const struct code_place *stacks_place_at(struct stacks *stacks, uint64_t address)

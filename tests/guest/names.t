@@ -1,6 +1,6 @@
 #!/bin/bash
 # Names in the kernel, its modules and BPF programs, and none of our own frames on top.
-# shellcheck source=tests/lib/tap.sh
+# shellcheck source=tests/lib/tap.sh disable=SC2016
 . "$(dirname "$0")/../lib/tap.sh"
 hex='0x[0-9a-f]+' nl=$'\n'
 
@@ -27,4 +27,34 @@ run --target-only -c 'dd if=/dev/zero of=/dev/null bs=1 status=none' -T 60 -e '
     probe syscall.read { total[execname(), fd] <<< count }
     probe timer.profile { if (modname(addr()) == "bpf") { print_backtrace() exit() } }'
 like 'a sample in a BPF program keeps that frame' "$out" "^ $hex : bpf_prog_[0-9a-f]{16}[^ ]*\+$hex/$hex \[bpf\]"
+
+workload reused_program
+run --target-only -c "$WORK/reused_program" -T 60 -e '
+    global first, latest, address
+    probe syscall.lseek {
+        if (fd != -1) next
+        if (address) latest = __kernel_frame(offset) else first = __kernel_frame(offset)
+        address = offset
+    }
+    probe timer.ms(50) { if (isinstr(sprint_stack(latest), "second")) exit() }
+    probe end { print(sprint_stack(first), sprint_stack(latest), symname(address)) }'
+like 'a BPF program names its own frames, and not those of one that had its place' "$out" \
+    "^ $hex$nl $hex : bpf_prog_[0-9a-f]{16}_second\+[^$nl]*$nl$hex\$"
+
+# The two have the same code. Each shows the address of a function as the name of a new folder.
+cat >"$WORK/swap" <<'SCRIPT'
+show() { mkdir -p "$1" && cd "$1" && mkdir "$(grep -m1 "uni2char.*$1" /proc/kallsyms | cut -c9-16)"; }
+modprobe -d "$KERNEL_ROOT" nls_cp850 && show nls_cp850
+rmmod nls_cp850
+modprobe -d "$KERNEL_ROOT" nls_cp852 && show nls_cp852
+SCRIPT
+cd "$WORK" || exit
+PATH=$PATH:/usr/sbin run --target-only -c 'sh swap' -e '
+    global frames, count
+    probe syscall.mkdir {
+        address = strtol(user_string($pathname), 16)
+        if (address) frames[count++] = __kernel_frame(0xffffffff00000000 + address)
+    }
+    probe end { print(sprint_stack(frames[0]), sprint_stack(frames[1])) }'
+like 'and so does a module' "$out" "^ $hex$nl $hex : uni2char\+0x0/$hex \[nls_cp852\]\$"
 done_testing

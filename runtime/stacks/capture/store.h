@@ -55,7 +55,8 @@ struct raw_stacks {
     GHashTable *directories; /* descriptors, by directory_key */
     GHashTable *sightings;   /* by address, for the first `sighted_count` stacks */
     size_t sighted_count;
-    GArray *timed_ids; /* for raw_stacks_tend, or NULL */
+    struct code_loads *code_loads; /* the feeder's, or NULL */
+    GArray *timed_ids;             /* for raw_stacks_tend, or NULL */
     uint32_t mark;
     GHashTable *marked_addresses; /* a set */
     size_t weight, swept_weight;  /* roughly its bytes: now, and after the last sweep */

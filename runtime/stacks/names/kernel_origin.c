@@ -1,7 +1,8 @@
 /*
  * Names for kernel addresses. The kernel is asked for each, through a BPF program that prints it with "%pS": that
  * takes microseconds where /proc/kallsyms takes tens of milliseconds, has exact sizes, and knows the modules and BPF
- * programs that were loaded a moment ago.
+ * programs that were loaded a moment ago. Those can leave and others take their addresses, so a frame is named only by
+ * code that was loaded before its stack was first seen.
  */
 #include "lib/kallsyms.h"
 #include "runtime/stacks/names/origin.h"
@@ -14,11 +15,24 @@ enum {
     ANSWER_SIZE = 1024,
 };
 
+#define NEVER UINT64_MAX
+
+/* What the kernel said was at an address. */
+struct occupant {
+    struct found_symbol symbol; /* its name is NULL if there was nothing */
+    const char *module;
+    uint64_t loaded;     /* when: 0 for before the run, or NEVER */
+    uint64_t code_loads; /* their number when it was asked */
+};
+
 struct kernel_origin {
     struct origin origin;
     bool has_loaded, has_opened_dwarf;
     int program, format, answer;
     const char *build_id;
+    GHashTable *occupants; /* by address */
+    uint64_t round, code_loads;
+    uint64_t own_address; /* of `program` */
     struct source_map *sources;
     uint64_t slide; /* from an address as linked to the same at run time */
 };
@@ -30,6 +44,7 @@ static void close_origin(void *object)
     for (size_t i = 0; self->has_loaded && i < G_N_ELEMENTS(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
+    g_hash_table_unref(self->occupants);
     source_map_close(self->sources);
 }
 
@@ -92,30 +107,95 @@ static bool is_bpf_code(const char *name)
            (g_str_has_prefix(name, trampoline) && g_ascii_isdigit(name[strlen(trampoline)]));
 }
 
-static void describe_symbol(struct kernel_origin *self, struct place *place)
+static bool is_in_kernel_itself(const struct occupant *occupant)
 {
-    struct texts *texts = self->origin.texts;
-    uint64_t address = place_lookup_position(place);
+    return !g_strcmp0(occupant->module, "kernel");
+}
+
+/* The kernel makes code for BPF, ftrace and kprobes, and gives each a module's name. */
+static uint64_t load_time(const struct kernel_origin *self, const struct occupant *occupant)
+{
+    struct raw_stacks *raw = self->origin.naming->raw;
+    if (is_in_kernel_itself(occupant))
+        return 0;
+    if (!strcmp(occupant->module, "bpf") || g_str_has_prefix(occupant->module, "__builtin__"))
+        return raw_stacks_load_time(raw, NULL, occupant->symbol.address);
+    /* A module has symbols a moment before its load is announced, and is in sysfs only just before. */
+    return kernel_module_instance(occupant->module) ? raw_stacks_load_time(raw, occupant->module, 0) : NEVER;
+}
+
+static struct occupant find_occupant(struct kernel_origin *self, uint64_t address)
+{
+    struct occupant occupant = {.loaded = NEVER, .code_loads = self->code_loads};
     char answer[ANSWER_SIZE], *rest = answer;
-    place->known.kind = FRAME_KERNEL;
-    place->gap = GAP_KERNEL;
     const char *name = ask_kernel(self, address, answer) ? strsep(&rest, "+") : NULL;
     if (!name || !rest)
-        return;
-    struct found_symbol symbol = {.address = address - g_ascii_strtoull(rest, &rest, 16)};
-    symbol.size = *rest == '/' ? g_ascii_strtoull(rest + 1, &rest, 16) : 0;
-    place_set_function(place, (struct frame_name){.function = texts_keep_symbol(texts, name)}, &symbol, address);
-    place->known.module_offset = place->key.position;
+        return occupant;
+    occupant.symbol.name = texts_keep_symbol(self->origin.texts, name);
+    occupant.symbol.address = address - g_ascii_strtoull(rest, &rest, 16);
+    occupant.symbol.size = *rest == '/' ? g_ascii_strtoull(rest + 1, &rest, 16) : 0;
     if (g_str_has_prefix(rest, " [")) {
         rest += 2;
-        place->known.module = texts_keep(texts, strsep(&rest, " ]"));
-        place->known.build_id = module_build_id(texts, place->known.module);
-    } else if (is_bpf_code(name)) {
-        place->known.module = "bpf";
+        occupant.module = texts_keep(self->origin.texts, strsep(&rest, " ]"));
     } else {
-        place->known.module = "kernel";
-        place->known.build_id = self->build_id;
+        occupant.module = is_bpf_code(name) ? "bpf" : "kernel";
     }
+    occupant.loaded = load_time(self, &occupant);
+    return occupant;
+}
+
+static struct occupant *known_occupant(const struct kernel_origin *self, uint64_t address)
+{
+    return g_hash_table_lookup(self->occupants, GSIZE_TO_POINTER(address));
+}
+
+/* An answer holds until more code is loaded, even if its own has left. */
+static const struct occupant *occupant_at(struct kernel_origin *self, uint64_t address)
+{
+    const struct naming *naming = self->origin.naming;
+    struct occupant *occupant = known_occupant(self, address);
+    if (occupant && is_in_kernel_itself(occupant))
+        return occupant;
+    if (self->round != naming->round)
+        self->code_loads = raw_stacks_code_loads(naming->raw);
+    self->round = naming->round;
+    if (!occupant || occupant->code_loads != self->code_loads) {
+        occupant = g_new(struct occupant, 1);
+        *occupant = find_occupant(self, address);
+        g_hash_table_insert(self->occupants, GSIZE_TO_POINTER(address), occupant);
+    }
+    return occupant;
+}
+
+void kernel_origin_identify(struct place_key *key, const struct raw_stack *stack)
+{
+    uint64_t loaded = occupant_at((struct kernel_origin *)key->origin, key->position - key->is_return)->loaded;
+    key->since = loaded < stack->from ? loaded : NEVER;
+}
+
+/* Ours shows what it does for all. */
+bool kernel_origin_hides_programs(struct origin *origin)
+{
+    struct kernel_origin *self = (struct kernel_origin *)origin;
+    struct bpf_prog_info info = {.nr_jited_ksyms = 1, .jited_ksyms = (uintptr_t)&self->own_address};
+    if (!self->own_address)
+        bpf_obj_get_info_by_fd(self->program, &info, &(uint32_t){sizeof info});
+    return !occupant_at(self, self->own_address)->symbol.name;
+}
+
+static void describe_symbol(struct kernel_origin *self, struct place *place)
+{
+    uint64_t address = place_lookup_position(place);
+    const struct occupant *occupant = known_occupant(self, address);
+    place->known.kind = FRAME_KERNEL;
+    place->gap = GAP_KERNEL;
+    if (place->key.since == NEVER || !occupant || occupant->loaded != place->key.since)
+        return;
+    place_set_function(place, (struct frame_name){.function = occupant->symbol.name}, &occupant->symbol, address);
+    place->known.module_offset = place->key.position;
+    place->known.module = occupant->module;
+    place->known.build_id =
+        is_in_kernel_itself(occupant) ? self->build_id : module_build_id(self->origin.texts, occupant->module);
 }
 
 static void open_dwarf(struct kernel_origin *self)
@@ -162,6 +242,7 @@ static void describe(struct origin *origin, struct place *place, enum detail det
 struct origin *kernel_origin_create(struct naming *naming)
 {
     struct kernel_origin *self = origin_create(naming, sizeof *self, close_origin);
+    self->occupants = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     self->origin.label = "the kernel";
     self->origin.describe = describe;
     return &self->origin;

@@ -50,6 +50,7 @@ struct place {
 
 /* What all origins share. */
 struct naming {
+    struct raw_stacks *raw;
     struct debug_search search;
     uint64_t bytes_opened;
     uint64_t round; /* goes up with each stack: what a live process writes is looked at once in each */
@@ -76,6 +77,11 @@ struct origin *jit_origin_create(struct naming *naming, const struct address_spa
 
 /* Completes the key of a frame of this stack. `is_settled` becomes false if a jitdump may yet tell more. */
 void jit_origin_identify(struct place_key *key, const struct raw_stack *stack, bool *is_settled);
+
+/* Likewise for a kernel stack. */
+void kernel_origin_identify(struct place_key *key, const struct raw_stack *stack);
+/* Whether the kernel is set to give BPF programs no names. */
+bool kernel_origin_hides_programs(struct origin *origin);
 
 /* The byte to look up: a return address may be past the end of its function. */
 static inline uint64_t place_lookup_position(const struct place *place)

@@ -5,32 +5,33 @@
 
 #define STACK_TAKER "_kernel_kernel_stack"
 
-static bool is_plumbing(const char *function)
+static bool has_any_prefix(const char *function, const char *const *prefixes)
 {
-    static const char *const prefixes[] = {"bpf_get_stack", "__bpf_get_stack", "bpf_trace_run",
-                                           "__bpf_trace_",  "__traceiter_",    "bpf_loop"};
-    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-        if (g_str_has_prefix(function, prefixes[i]))
-            return true;
-    return false;
+    while (*prefixes && !g_str_has_prefix(function, *prefixes))
+        prefixes++;
+    return *prefixes;
 }
 
 void drop_own_frames(struct stack *stack)
 {
+    static const char *const helpers[] = {"bpf_get_stack", "__bpf_get_stack", "bpf_loop", NULL};
+    static const char *const hooks[] = {"bpf_trace_run", "__bpf_trace_", "__traceiter_", "bpf_trampoline_", NULL};
     uint32_t count = 0;
-    bool has_program = false, is_ours = false, has_name = false;
+    bool has_program = false, is_ours = false, has_name = false, is_past_hook = false;
     for (; count + 1 < stack->frame_count; count++) {
-        const struct code_place *place =
-            &place_with_detail((struct place *)stack->frames[count].place, DETAIL_SYMBOL)->known;
-        /* A program has no name once it is unloaded, or if the kernel is set to hide it. */
-        const char *function = place->name_count ? place->names->function : NULL;
-        bool is_program = !function || !strcmp(place->module, "bpf");
-        if (!is_program && !is_plumbing(function))
+        struct place *place = place_with_detail((struct place *)stack->frames[count].place, DETAIL_SYMBOL);
+        const char *function = place->known.name_count ? place->known.names->function : NULL;
+        if (!function && !kernel_origin_hides_programs(place->key.origin))
+            break;
+        bool is_hook = function && has_any_prefix(function, hooks);
+        bool is_program = !is_hook && (!function || !strcmp(place->known.module, "bpf"));
+        if (!is_hook && (is_past_hook || !(is_program || has_any_prefix(function, helpers))))
             break;
         if (is_program && !has_program)
             is_ours = !function || g_str_has_suffix(function, STACK_TAKER);
         has_program |= is_program;
         has_name |= function != NULL;
+        is_past_hook |= is_hook;
     }
     if (is_ours && has_name) {
         stack->frames += count;

@@ -162,7 +162,9 @@ struct place *places_of_frame(struct places *places, const struct raw_stack *sta
         return places_get(places, &(struct place_key){0});
     struct place_key key = {.position = frame->address, .is_return = frame->is_return};
     key.origin = origin_of(places, NULL, stack->in_kernel ? NULL : stack->space);
-    if (!stack->in_kernel)
+    if (stack->in_kernel)
+        kernel_origin_identify(&key, stack);
+    else
         jit_origin_identify(&key, stack, is_settled);
     return places_get(places, &key);
 }
