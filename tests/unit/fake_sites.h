@@ -1,6 +1,6 @@
 /*
- * Probe points that need no kernel: begin, end, and call.a to call.d, each with a .return. Every call has `name` and
- * $file; call.c and call.d also have $extra; and call.d's $file points to another type.
+ * Probe points that need no kernel: begin, end, timer, and call.a to call.d, each with a .return. Every call has `name`
+ * and $file; call.c and call.d also have $extra; and call.d's $file points to another type.
  */
 #pragma once
 
@@ -21,22 +21,29 @@ static const struct target_type fake_types[] = {{"__read_kernel(__operand0 + 8, 
         .hook = (hook_), .group = "call", .texts = { point, NULL, name } \
     }
 static const struct site fake_sites[] = {
-    FAKE_CALL("a", HOOK_KPROBE, "call.a"),    FAKE_CALL("a", HOOK_KRETPROBE, "call.a.return"),
-    FAKE_CALL("b", HOOK_KPROBE, "call.b"),    FAKE_CALL("b", HOOK_KRETPROBE, "call.b.return"),
-    FAKE_CALL("c", HOOK_KPROBE, "call.c"),    FAKE_CALL("c", HOOK_KRETPROBE, "call.c.return"),
-    FAKE_CALL("d", HOOK_KPROBE, "call.d"),    FAKE_CALL("d", HOOK_KRETPROBE, "call.d.return"),
-    {.hook = HOOK_BEGIN, .texts = {"begin"}}, {.hook = HOOK_END, .texts = {"end"}},
+    FAKE_CALL("a", HOOK_KPROBE, "call.a"),
+    FAKE_CALL("a", HOOK_KRETPROBE, "call.a.return"),
+    FAKE_CALL("b", HOOK_KPROBE, "call.b"),
+    FAKE_CALL("b", HOOK_KRETPROBE, "call.b.return"),
+    FAKE_CALL("c", HOOK_KPROBE, "call.c"),
+    FAKE_CALL("c", HOOK_KRETPROBE, "call.c.return"),
+    FAKE_CALL("d", HOOK_KPROBE, "call.d"),
+    FAKE_CALL("d", HOOK_KRETPROBE, "call.d.return"),
+    {.hook = HOOK_BEGIN, .texts = {"begin"}},
+    {.hook = HOOK_END, .texts = {"end"}},
+    {.hook = HOOK_TIMER, .texts = {"timer"}, .interval_ns = 1},
 };
 
 static bool fake_match(struct resolver *resolver G_GNUC_UNUSED, const struct probe_point *point, GPtrArray *sites,
                        GError **error G_GNUC_UNUSED)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(fake_sites); i++) {
-        g_auto(GStrv) parts = g_strsplit(fake_sites[i].texts[SITE_POINT], ".", -1);
-        bool fits = g_strv_length(parts) == point->count;
+        char name[sizeof "call.a.return"], *rest = name;
+        g_strlcpy(name, fake_sites[i].texts[SITE_POINT], sizeof name);
+        bool fits = true;
         for (size_t j = 0; fits && j < point->count; j++)
-            fits = fnmatch(point->parts[j].name, parts[j], 0) == 0;
-        if (fits)
+            fits = rest && fnmatch(point->parts[j].name, strsep(&rest, "."), 0) == 0;
+        if (fits && !rest)
             g_ptr_array_add(sites, (void *)&fake_sites[i]);
     }
     return true;
