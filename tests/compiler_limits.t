@@ -9,6 +9,7 @@ import tempfile
 
 STACKTAP = os.environ.get("STACKTAP", os.path.join(os.path.dirname(__file__), "../build/stacktap"))
 MEMORY_CAP = 2 << 30
+CPU_SECONDS_CAP = 10  # a case takes about one at most; work that escapes the limits takes minutes
 
 
 def begin(body):
@@ -80,7 +81,8 @@ REFUSED = {
         "limit of 1000000 operations",
     ),
     "arrays that a long chain of calls changes": (
-        "".join(f"global g{i} function f{i + 1}() {{ f{i}() }} probe end {{ foreach (k in g{i}) h() }}" for i in range(9000))
+        "".join(f"global g{i} probe end {{ foreach (k in g{i}) h() }}" for i in range(9000))
+        + "".join(f"function f{i + 1}() {{ f{i}() }}" for i in range(9000))
         + "function h() {} function f0() {" + "".join(f"g{i}[1] = 1;" for i in range(9000)) + "}" + begin("f9000()"),
         "limit of 1000000 operations",
     ),
@@ -124,7 +126,8 @@ ACCEPTED = {
 }
 
 
-def cap_memory():
+def cap_resources():
+    resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS_CAP, CPU_SECONDS_CAP))
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
 
@@ -140,7 +143,7 @@ def run(text, limit):
 def main():
     # AddressSanitizer reserves terabytes of address space.
     with open(STACKTAP, "rb") as program:
-        limit = None if b"__asan_init" in program.read() else cap_memory
+        limit = None if b"__asan_init" in program.read() else cap_resources
     results = []
     for name, (text, message) in REFUSED.items():
         done = run(text, limit)

@@ -1,5 +1,6 @@
 #!/bin/bash
 # What the compiler says about a script that is wrong.
+# shellcheck disable=SC1111 # the typographic quotes are meant
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 

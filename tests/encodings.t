@@ -1,5 +1,6 @@
 #!/bin/bash
 # However an editor saved a script, it means the same: as a file, on standard input, after -e and in a -I directory.
+# shellcheck disable=SC1111 # the typographic quotes are meant
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 folder="$WORK/mes scripts é"
