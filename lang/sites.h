@@ -51,6 +51,13 @@ static inline bool hook_is_kernel(enum hook hook)
     return hook >= HOOK_PERF_EVENT;
 }
 
+/* A HOOK_BEGIN site can instead fire for each task that is running when the probes go live, as if in that task. */
+enum visits {
+    VISITS_NOTHING,
+    VISITS_PROCESSES,
+    VISITS_THREADS,
+};
+
 /* Indexes for `__site_text`. */
 enum site_text {
     SITE_POINT = 0,    /* pp() */
@@ -85,7 +92,10 @@ struct site {
     const char *guard; /* NULL, or an expression: a hit for which it is 0 is not a hit */
     /* NULL, or an expression that tells a process's calls apart, and is equal at a call's entry and its return. */
     const char *frame;
+    /* NULL, or whether the guard of its entry site must run even without @entry. Later matches may yet set it. */
+    const bool *needs_entry;
 
+    enum visits visits;
     int64_t order;                   /* begin(N), end(N), error(N) */
     uint64_t interval_ns, jitter_ns; /* HOOK_TIMER */
 };

@@ -2,13 +2,9 @@
 
 #include <bpf/bpf.h>
 
-enum {
-    PIECE = 64, /* an aligned piece never spans two pages */
-};
-
 struct answer {
     uint64_t task;
-    char bytes[2 * PIECE];
+    char bytes[2 * KERNEL_MEMORY_PIECE];
 };
 
 struct reader_program {
@@ -31,7 +27,7 @@ static const struct reader_program *reader_program(void)
         {BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, 0, 0},
         {BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, offsetof(struct answer, bytes)},
         {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_2, BPF_REG_6, sizeof(uint64_t), 0},
-        {BPF_ALU64 | BPF_AND, BPF_REG_2, 0, 0, 2 * PIECE - 1},
+        {BPF_ALU64 | BPF_AND, BPF_REG_2, 0, 0, 2 * KERNEL_MEMORY_PIECE - 1},
         {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_3, BPF_REG_6, 0, 0},
         {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_kernel},
         {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
@@ -51,34 +47,19 @@ static bool ask(uint64_t address, size_t size, struct answer *answer)
 }
 
 /* The kernel's addresses are the negative ones, so most bad pointers cost no program. */
-static bool read_piece(uint64_t address, size_t size, struct answer *answer)
+bool kernel_memory_read(uint64_t address, size_t size, void *bytes)
 {
-    return (int64_t)address < 0 && ask(address, size, answer);
+    struct answer answer;
+    if ((int64_t)address >= 0 || size > KERNEL_MEMORY_PIECE || !ask(address, size, &answer))
+        return false;
+    memcpy(bytes, answer.bytes, size);
+    return true;
 }
 
 bool kernel_memory_number(uint64_t address, size_t size, uint64_t *value)
 {
-    struct answer answer;
-    if (size > sizeof *value || !read_piece(address, size, &answer))
-        return false;
     *value = 0;
-    memcpy(value, answer.bytes, size);
-    return true;
-}
-
-bool kernel_memory_text(uint64_t address, size_t limit, GString *text)
-{
-    while (limit) {
-        struct answer answer;
-        size_t size = MIN(limit, PIECE - address % PIECE);
-        if (!read_piece(address, size, &answer))
-            return false;
-        size_t length = strnlen(answer.bytes, size);
-        g_string_append_len(text, answer.bytes, (gssize)length);
-        address += size;
-        limit = length < size ? 0 : limit - size;
-    }
-    return true;
+    return size <= sizeof *value && kernel_memory_read(address, size, value);
 }
 
 uint64_t kernel_memory_own_task(void)

@@ -5,9 +5,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum {
+    KERNEL_MEMORY_PIECE = 64,
+};
+
+/* At most a piece. */
+bool kernel_memory_read(uint64_t address, size_t size, void *bytes);
 /* `size` is 1 to 8. */
 bool kernel_memory_number(uint64_t address, size_t size, uint64_t *value);
-/* Appends the string at `address`, up to `limit` bytes. */
-bool kernel_memory_text(uint64_t address, size_t limit, GString *text);
 /* The address of the calling thread's task_struct, or 0. */
 uint64_t kernel_memory_own_task(void);

@@ -47,6 +47,14 @@ void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context)
             visit(context, &mapping);
 }
 
+char *process_name(pid_t thread)
+{
+    char *name = read_proc(thread, "comm");
+    if (name && *name)
+        name[strlen(name) - 1] = '\0';
+    return name;
+}
+
 bool process_status(pid_t thread, const char *label, uint64_t *value)
 {
     g_autofree char *text = read_proc(thread, "status");

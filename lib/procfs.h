@@ -18,6 +18,8 @@ typedef void mapping_visitor(void *context, const struct code_mapping *mapping);
 
 void process_each_mapping(pid_t thread, mapping_visitor *visit, void *context);
 
+/* Its command name, or NULL if it has gone. The caller frees it. */
+char *process_name(pid_t thread);
 /* The last number on a line of its status, such as "NSpid:". False if it has gone. */
 bool process_status(pid_t thread, const char *label, uint64_t *value);
 

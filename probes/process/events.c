@@ -1,6 +1,7 @@
 /*
  * process.begin, .end, .thread.begin, .thread.end and .syscall. They stand on tracepoints that run in the task itself
- * while it has its memory, so that pid(), the stack and the program's variables are its own.
+ * while it has its memory, so that pid(), the stack and the program's variables are its own. A task that runs already
+ * cannot be made to pass one without being disturbed, so for its .begin the interpreter visits it.
  */
 #include "probes/process/site.h"
 #include "probes/tracepoint.h"
@@ -29,13 +30,14 @@ struct cause {
 static const struct event {
     const char *name, *thread;
     struct cause causes[2];
+    enum visits visits;
 } events[] = {
-    {".begin", IS_MAIN, {STARTS}},
-    {".end", IS_MAIN, {EXITS, IS_KILLED}},
-    {".thread.begin", IS_OTHER, {STARTS}},
-    {".thread.end", IS_OTHER, {EXITS, IS_KILLED}},
-    {".syscall", NULL, {{"sys_enter", "1"}}},
-    {".syscall.return", NULL, {{"sys_exit", "1"}}},
+    {".begin", IS_MAIN, {STARTS}, VISITS_PROCESSES},
+    {".end", IS_MAIN, {EXITS, IS_KILLED}, VISITS_NOTHING},
+    {".thread.begin", IS_OTHER, {STARTS}, VISITS_THREADS},
+    {".thread.end", IS_OTHER, {EXITS, IS_KILLED}, VISITS_NOTHING},
+    {".syscall", NULL, {{"sys_enter", "1"}}, VISITS_NOTHING},
+    {".syscall.return", NULL, {{"sys_exit", "1"}}, VISITS_NOTHING},
 };
 
 #define FORMS(process)                                                                                    \
@@ -51,19 +53,30 @@ struct event_site {
     const char *module;
 };
 
+static struct event_site *add_site(const struct subject *subject, const struct event *event, enum hook hook,
+                                   const char *condition, GPtrArray *sites)
+{
+    struct probes *probes = subject->probes;
+    struct event_site *site = probes_new_site(probes, &process_event_family, sizeof *site, hook,
+                                              arena_printf(probes->arena, "%s%s", subject->spelling, event->name));
+    site->site.guard = arena_printf(probes->arena, "%s && %s && %s", condition, event->thread ?: "1",
+                                    subject_guard(subject, subject->program != NULL) ?: "1");
+    site->event = event;
+    site->module = subject->binary ? subject->binary->reachable_path : NULL;
+    g_ptr_array_add(sites, site);
+    return site;
+}
+
 static void add_sites(const struct subject *subject, const struct event *event, GPtrArray *sites)
 {
     struct probes *probes = subject->probes;
-    const char *guard = subject_guard(subject, subject->program != NULL);
-    for (const struct cause *cause = event->causes; cause < event->causes + 2 && cause->tracepoint; cause++) {
-        struct event_site *site = probes_new_site(probes, &process_event_family, sizeof *site, HOOK_TRACEPOINT,
-                                                  arena_printf(probes->arena, "%s%s", subject->spelling, event->name));
-        site->site.guard = arena_printf(probes->arena, "%s && %s && %s", cause->condition,
-                                        event->thread ? event->thread : "1", guard ? guard : "1");
-        site->event = event;
-        site->tracepoint = cause->tracepoint;
-        site->module = subject->binary ? subject->binary->reachable_path : NULL;
-        g_ptr_array_add(sites, site);
+    for (const struct cause *cause = event->causes; cause < event->causes + 2 && cause->tracepoint; cause++)
+        add_site(subject, event, HOOK_TRACEPOINT, cause->condition, sites)->tracepoint = cause->tracepoint;
+    bool is_of_command = probes->options.has_target && !probes->options.target && !subject->pid;
+    if (event->visits && !is_of_command) {
+        const char *condition =
+            arena_printf(probes->arena, "%s && __visit_task()", subject_guard(subject, false) ?: "1");
+        add_site(subject, event, HOOK_BEGIN, condition, sites)->site.visits = event->visits;
     }
 }
 
@@ -129,9 +142,9 @@ static const char *module(const struct site *site)
     return ((const struct event_site *)site)->module;
 }
 
-static const char *mechanism(const struct site *site G_GNUC_UNUSED)
+static const char *mechanism(const struct site *site)
 {
-    return "raw tracepoint";
+    return site->visits ? "a visit to each running task" : "raw tracepoint";
 }
 
 static bool attach(struct probes *probes, const GPtrArray *sites, int program, pid_t target G_GNUC_UNUSED,

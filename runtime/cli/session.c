@@ -1,5 +1,6 @@
 #include "runtime/cli/session.h"
 
+#include "lib/process_tree.h"
 #include "runtime/cli/report.h"
 #include "runtime/cli/signals.h"
 #include "runtime/cli/status_line.h"
@@ -118,6 +119,7 @@ struct call {
     const struct ir_handler *handler;
     unsigned site;
     int64_t order;
+    enum visits visits;
 };
 
 static int compare_calls(const void *a, const void *b)
@@ -127,14 +129,15 @@ static int compare_calls(const void *a, const void *b)
 }
 
 /* The sites of one hook, by their order and then as written. */
-static GArray *list_calls(const struct ir_program *program, enum hook hook)
+static GArray *list_calls(const struct ir_program *program, enum hook hook, bool visiting)
 {
     GArray *calls = g_array_new(FALSE, FALSE, sizeof(struct call));
     FOR_EACH (const struct ir_handler *, handler, program->handlers) {
         if (handler->hook != hook)
             continue;
         FOR_EACH (const struct site *, site, handler->sites)
-            g_array_append_vals(calls, &(struct call){handler, site_index, site->order}, 1);
+            if ((site->visits != VISITS_NOTHING) == visiting)
+                g_array_append_vals(calls, &(struct call){handler, site_index, site->order, site->visits}, 1);
     }
     g_array_sort(calls, compare_calls);
     return calls;
@@ -158,7 +161,7 @@ static bool should_end(struct session *session)
  */
 static void run_hook(struct session *session, enum hook hook)
 {
-    g_autoptr(GArray) calls = list_calls(session->plan.program, hook);
+    g_autoptr(GArray) calls = list_calls(session->plan.program, hook, false);
     for (guint i = 0; i < calls->len; i++) {
         if (hook == HOOK_BEGIN ? vm_status(session->vm)->exit_requested
                                : hook == HOOK_END && script_has_failed(session))
@@ -169,10 +172,41 @@ static void run_hook(struct session *session, enum hook hook)
     vm_flush(session->vm);
 }
 
+static void visit_process(struct session *session, const GArray *calls, pid_t process)
+{
+    for (guint i = 0; i < calls->len; i++) {
+        const struct call *call = &g_array_index(calls, struct call, i);
+        g_autoptr(GArray) threads = call->visits == VISITS_THREADS ? process_threads(process) : NULL;
+        for (guint j = 0; j < (threads ? threads->len : 1) && !should_end(session); j++) {
+            vm_visit(session->vm, process, threads ? g_array_index(threads, pid_t, j) : process);
+            run_handler(session, call->handler, call->site);
+        }
+    }
+    vm_visit(session->vm, 0, 0);
+}
+
+/* The last thing before going live. Later rounds are for the processes that were born during the one before. */
+static void visit_running_tasks(struct session *session)
+{
+    enum {
+        MOST_ROUNDS = 8
+    };
+    g_autoptr(GArray) calls = list_calls(session->plan.program, HOOK_BEGIN, true);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(seen, GINT_TO_POINTER(getpid()));
+    for (guint round = 0, known = 0; calls->len && round < MOST_ROUNDS && known < g_hash_table_size(seen); round++) {
+        known = g_hash_table_size(seen);
+        g_autoptr(GArray) processes = process_list();
+        for (guint i = 0; i < processes->len; i++)
+            if (g_hash_table_add(seen, GINT_TO_POINTER(g_array_index(processes, pid_t, i))))
+                visit_process(session, calls, g_array_index(processes, pid_t, i));
+    }
+}
+
 static void start_timers(struct session *session)
 {
     const struct options *options = session->plan.options;
-    g_autoptr(GArray) calls = list_calls(session->plan.program, HOOK_TIMER);
+    g_autoptr(GArray) calls = list_calls(session->plan.program, HOOK_TIMER, false);
     session->start_ns = timers_now_ns();
     for (guint i = 0; i < calls->len; i++) {
         const struct call *call = &g_array_index(calls, struct call, i);
@@ -202,6 +236,9 @@ void session_start(struct session *session)
             give_up(session, &error);
             return;
         }
+        visit_running_tasks(session);
+        if (!vm_status(session->vm)->exit_requested)
+            kernel_go_live(session->kernel);
     }
     session->is_live = true;
     output_begin(session->plan.output);

@@ -137,8 +137,12 @@ bool kernel_start(struct kernel *kernel, GError **error)
         !attach_all(kernel, error))
         return false;
     follow_realtime(kernel);
-    kernel->control->live = true;
     return true;
+}
+
+void kernel_go_live(struct kernel *kernel)
+{
+    kernel->control->live = true;
 }
 
 int kernel_descriptor(const struct kernel *kernel)

@@ -40,8 +40,9 @@ struct kernel *kernel_create(const struct ir_program *program, struct vm *vm, co
                              GError **error);
 void kernel_destroy(struct kernel *kernel);
 
-/* After the begin probes: makes the probes live. */
+/* After the begin probes: attaches the handlers, which do nothing until kernel_go_live. */
 bool kernel_start(struct kernel *kernel, GError **error);
+void kernel_go_live(struct kernel *kernel);
 /* Readable when kernel_drain is urgent. Lines are not announced one by one, so drain every DRAIN_INTERVAL_MS too. */
 int kernel_descriptor(const struct kernel *kernel);
 enum {

@@ -30,6 +30,12 @@ struct failure {
     uint64_t address;
 };
 
+/* The task that a handler takes for the current one; zeros for stacktap itself. */
+struct visited {
+    pid_t process, thread;
+    uint64_t task;
+};
+
 struct vm {
     const struct ir_program *program;
     struct vm_options options;
@@ -42,6 +48,7 @@ struct vm {
     /* The running handler. */
     const struct ir_handler *handler;
     unsigned site;
+    struct visited visited;
     uint64_t actions;        /* left */
     uint32_t calls_in_round; /* of the script's functions, since a loop last went round */
     volatile sig_atomic_t must_stop;

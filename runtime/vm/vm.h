@@ -77,6 +77,8 @@ void vm_use_kernel(struct vm *vm, struct vm_kernel *kernel);
  */
 void vm_run(struct vm *vm, const struct ir_handler *handler, unsigned site, const struct ir_function *function,
             const union value *arguments);
+/* Handlers take this thread for the current one, and can read its memory, until both ids are set to 0. */
+void vm_visit(struct vm *vm, pid_t process, pid_t thread);
 /* Counts an uncaught error and, unless they are suppressed, shows it and requests the exit. */
 void vm_report_error(struct vm *vm, struct location where, const char *message, const uint64_t *fault_address);
 
