@@ -10,6 +10,7 @@ enum {
     MAX_STACK = 32,
     MAX_TEXT = 2048,
     MAX_NESTING = 4,
+    MAX_OPERATIONS = 256,
     FIRST_VECTOR_REGISTER = 17,
 };
 
@@ -322,9 +323,12 @@ static struct c_place evaluate(const struct source_context *context, Dwarf_Attri
         return place_nowhere(TOO_COMPLEX);
     if (!select_location(attribute, context->point, &operations, &count))
         return place_nowhere(OPTIMISED_OUT);
+    bool has_pieces = count && operations[count - 1].atom == DW_OP_piece;
+    if (count > MAX_OPERATIONS || (has_pieces && nesting))
+        return place_nowhere(TOO_COMPLEX);
 
     struct machine machine = {.context = context, .attribute = attribute, .nesting = nesting};
-    if (!count || operations[count - 1].atom != DW_OP_piece)
+    if (!has_pieces)
         return run(machine, operations, count);
     struct c_piece *pieces = ARENA_NEW(context->binary->arena, struct c_piece, count);
     struct c_place place = {.kind = PLACE_PIECES, .pieces = pieces};

@@ -5,6 +5,11 @@
 #include "probes/source/pattern.h"
 #include "probes/types/model.h"
 
+enum {
+    MAX_VARIABLES = 4096, /* in view at one place */
+    MAX_PARAMETERS = 256, /* that the calling convention places */
+};
+
 struct scope {
     const struct source_context *context;
     GArray *variables; /* of struct c_variable: the parameters, then the locals from the outside in */
@@ -28,13 +33,16 @@ static bool is_variable(Dwarf_Die *entry, int tag)
 static void add_variable(struct scope *scope, Dwarf_Die *entry)
 {
     const struct source_point *point = scope->context->point;
+    if (scope->variables->len == MAX_VARIABLES)
+        return;
     const char *name = dwarf_diename(entry);
     struct c_variable variable = {name ? name : "", binary_type_of(point->binary, entry),
                                   source_locate(scope->context, entry)};
     g_array_append_val(scope->variables, variable);
     if (point->is_entry && dwarf_tag(entry) == DW_TAG_formal_parameter && convention_is_needed(entry)) {
         struct c_variable *all = (struct c_variable *)scope->variables->data;
-        all[scope->variables->len - 1].place = convention_parameter(point, all, scope->variables->len - 1);
+        guint last = scope->variables->len - 1;
+        all[last].place = last < MAX_PARAMETERS ? convention_parameter(point, all, last) : place_nowhere(OPTIMISED_OUT);
         scope->needing_convention++;
     }
 }
@@ -45,16 +53,13 @@ static void add_variables(struct scope *scope, Dwarf_Die *block, int tag)
     Dwarf_Die origin;
     if (!entry_follow(block, DW_AT_abstract_origin, &origin))
         origin = *block;
-    FOR_EACH_CHILD (declared, &origin) {
-        if (!is_variable(&declared, tag))
-            continue;
-        Dwarf_Die located = declared;
-        if (origin.addr != block->addr)
-            FOR_EACH_CHILD (child, block)
-                if (origin_of(&child) == declared.addr)
-                    located = child;
-        add_variable(scope, &located);
-    }
+    g_autoptr(GHashTable) copies = g_hash_table_new_full(NULL, NULL, NULL, g_free); /* by their origins */
+    if (origin.addr != block->addr)
+        FOR_EACH_CHILD (child, block)
+            g_hash_table_insert(copies, (void *)origin_of(&child), g_memdup2(&child, sizeof child));
+    FOR_EACH_CHILD (declared, &origin)
+        if (is_variable(&declared, tag))
+            add_variable(scope, g_hash_table_lookup(copies, declared.addr) ?: &declared);
     if (origin.addr != block->addr)
         FOR_EACH_CHILD (child, block)
             if (is_variable(&child, tag) && origin_of(&child) == child.addr)

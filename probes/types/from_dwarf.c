@@ -61,7 +61,7 @@ static bool locate_member(Dwarf_Die *entry, struct c_member *member)
     member->bit_size = entry_number(entry, DW_AT_bit_size, 0);
     member->bit_offset += entry_number(entry, DW_AT_data_bit_offset, 0);
     if (dwarf_hasattr(entry, DW_AT_bit_offset)) /* counted from the top of the storage unit */
-        member->bit_offset += 8 * entry_number(entry, DW_AT_byte_size, c_type_size(member->type)) -
+        member->bit_offset += 8 * entry_number(entry, DW_AT_byte_size, c_type_resolve(member->type)->size) -
                               entry_number(entry, DW_AT_bit_offset, 0) - member->bit_size;
     return true;
 }
@@ -136,6 +136,9 @@ static const struct c_type *type_from(struct binary *binary, Dwarf_Die entry, un
         type.entry = arena_copy(binary->arena, &entry, sizeof entry);
     } else if (type.kind != C_FUNCTION) {
         type.target = type_of(binary, &entry, depth + 1);
+        if (type.target->depth >= MAX_TYPE_DEPTH) /* it was known already, and so did not count towards `depth` */
+            type.target = c_type_void(binary->types);
+        type.depth = type.target->depth + 1;
     }
     if (type.kind == C_POINTER)
         type.size = 8;

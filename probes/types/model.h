@@ -38,6 +38,7 @@ struct c_type {
     uint64_t size;
     bool is_signed;
     const struct c_type *target; /* what it points to, holds or stands for */
+    unsigned depth;              /* how many targets lie under a type from DWARF */
     uint64_t count;              /* of an array's elements; 0 if unknown */
 
     /* A structure is read only when a script looks into it. This gives its size too, if it was only declared. */
