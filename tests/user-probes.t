@@ -25,6 +25,28 @@ ask ours one && ask other one && ask ours two
 finish INT
 is "process(PID) sees that process alone" "$out" "$ours:2 "
 
+start -e "probe process(\"$WORK/user_tree\").begin { if (ppid() == $$)
+    printf(\"%d %s %s %d|\", pid(), execname(), cmdline_arg(1), @var(\"generation\")) }"
+finish INT
+is "processes that run already begin too, as themselves" "$(tr '|' '\n' <<<"$out" | sort -n | xargs)" \
+    "$(printf '%d user_tree serve 5\n' "$ours" "$other" | sort -n | xargs)"
+start -x "$ours" -e 'global n probe process.begin { n++ } probe process.thread.begin { n += 100 }
+    probe begin { printf("%s ", execname()) } probe end { println(n, " ", execname()) }'
+ask ours fork
+finish INT
+is "a running target begins once, and so does its new child" "$out" "stacktap 2 stacktap"
+serve threads "$WORK/user_tree" threads
+read -r -u "${outputs[threads]}"
+start -x "$server" -e 'probe process.thread.begin { println(pid() == target() && tid() != pid()) }'
+finish INT
+is "running threads begin too" "$out" $'1\n1'
+
+run -c "$WORK/user_tree once" -e 'probe process.library("libtotal.so").function("library_add").exported.return {
+    println($amount, " ", $return, " ", pp() =~ "library_add.).exported.return$") }'
+is ".exported has its variables, though no place in the source" "$out$err" "2 1002 1"
+run -l "process(\"$WORK/user_tree\").function(\"{work,serve,have_children}\").exported"
+is "and leaves out static functions" "${out##*.function}" '("work").exported'
+
 cp "$WORK/user_tree" "$WORK/another"
 start -e "global n probe process(\"$WORK/another\").library(\"libtotal.so\").function(\"library_add\") { n[\"add\"]++ }
     probe process(\"$WORK/another\").begin, process(\"$WORK/another\").end { n[\"event\"]++ }"
@@ -47,6 +69,9 @@ run -p2 -e 'probe process.function("main") { }'
 like "plain process needs a target" "$err" 'give one with -c or -x'
 run -p2 -e "probe process(\"$WORK/user_tree\").library(\"libabsent.so\").function(\"f\") { }"
 like "a library that is not there" "$err" "no library named 'libabsent.so'"
+workload exit_32 -m32 -static -nostdlib -Wl,--entry=start
+run -c "$WORK/exit_32" -e 'probe process.function("start") { }'
+like "a 32-bit program is refused" "$status $err" "^1 .*:1:7: error: .*exit_32' is a 32-bit program"
 mkfifo "$WORK/fifo"
 run -p2 -e "probe process(\"$WORK/fifo\").function(\"f\") { }"
 like "a FIFO is no program" "$status $err" '^1 .*regular file'

@@ -41,6 +41,33 @@ like "an instruction that kernels misread is refused" "$status $err" '^1 .*canno
 run -c "$WORK/coroutines" -e "$count_all"
 like "coroutines survive" "$status $out" '^0 survived.*yields 10 '
 
+# survives NAME POINT FLAGS...: with return probes at all the point's functions, of which some must return.
+survives() {
+    workload user_hazards -g -pthread "${@:3}"
+    run -c "$WORK/user_hazards" -e "global n probe $2.function(\"*\").return { n++ } probe end { println(n > 0) }"
+    is "$1" "$status $out" $'0 survived\n1'
+}
+survives "a tail call to what looks at its caller" process -DCALLER
+survives "and one that skips the PLT" process -DCALLER -fno-plt
+survives "a stack switch that is written by hand" process -DSWITCH
+survives "a handler on a signal stack" process -DSIGNAL_STACK
+workload user_hazards -g -DLIBRARY -shared -fPIC -o "$WORK/librelay.so"
+g++ -O2 -shared -fPIC -o "$WORK/libthrower.so" "$TESTS/workloads/user_thrower.cc"
+survives "another library's exception" 'process.library("librelay.so").function("relay").return, process' \
+    -DTHROWN "$WORK/librelay.so" "$WORK/libthrower.so"
+start -e "probe process(\"$WORK/librelay.so\").function(\"relay\").return { println(1) }"
+is "and so in a library whose users are not known" "$("$WORK/user_hazards" 2>&1)" survived
+finish INT
+
+run -c "$WORK/user_returns descend" -e 'global n
+    probe process.function("descends").return, process.function("last").return { n++ }
+    probe end { println(n) }'
+like "returns past the kernel's 64 trampolines are counted" "$out $err" '^128 stacktap: lost 74 returns'
+run -c "$WORK/user_returns descend" -e 'global n
+    probe process.function("descends").return { n += $return == $levels + 1 }
+    probe end { println(n) }'
+like "and the others keep their own parameters" "$out $err" '^64 stacktap: lost 37 returns'
+
 run -c "$WORK/exceptions" -e "$count_all"
 is "exceptions survive" "$status $out$err" $'0 caught 3\nmain 1 1, shop::Cart::add 7 4, shop::forward 6 6, '
 

@@ -80,6 +80,15 @@ static void require_handlers(struct checker *checker)
                      "none of the script's probe points matches anything");
 }
 
+static void drop_idle_entries(struct checker *checker)
+{
+    FOR_EACH (struct checked_handler *, handler, checker->script->handlers) {
+        const struct site *site = handler->entry && !handler->saved->len ? handler->sites->pdata[0] : NULL;
+        if (site && !(site->needs_entry && *site->needs_entry))
+            handler->entry = NULL;
+    }
+}
+
 struct checked_script *check_script(struct index *index, const struct compile_options *options)
 {
     struct checker *checker = checker_create(index, options);
@@ -94,6 +103,7 @@ struct checked_script *check_script(struct index *index, const struct compile_op
     if (diagnostics->errors)
         return NULL;
 
+    drop_idle_entries(checker);
     warn_of_definitions(checker);
     require_handlers(checker);
     check_printed_types(checker);

@@ -175,6 +175,8 @@ bool find_extractor(const char *name, enum extractor *extractor);
 /* targets.c */
 /* A $variable, @cast or @var, with any ->, [], $ and & around it. */
 struct term *check_target(struct checker *checker, const struct node *node);
+/* Starts the handler on the way in. False if the site has no way in. */
+bool open_entry_scope(struct checker *checker);
 struct term *check_entry(struct checker *checker, const struct node *node);
 /* The @entry values of a term that is thrown away must not be saved. */
 guint count_saved(const struct checker *checker);

@@ -107,6 +107,8 @@ static struct checked_handler *check_handler(struct checker *checker, const stru
     struct term *sequence = open_handler(checker, &scope, match->site, probe->location);
     struct checked_handler *handler = scope.handler;
     handler->selection = check_selection(checker, probe->location);
+    if (match->site->needs_entry)
+        open_entry_scope(checker);
     check_conditions(checker, sequence, match->route);
 
     g_autoptr(GHashTable) needed = match->route ? find_needed_statements(checker, probe->prologue, match->route) : NULL;
@@ -127,8 +129,6 @@ static struct checked_handler *check_handler(struct checker *checker, const stru
         warn_of_locals(checker, scope.entry);
     checker->scope = NULL;
 
-    if (handler->entry && handler->saved->len == 0)
-        handler->entry = NULL;
     handler->sites = arena_list(checker->arena);
     handler->names = arena_list(checker->arena);
     if (handler->entry) {

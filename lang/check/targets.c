@@ -289,7 +289,7 @@ struct term *check_selection(struct checker *checker, struct location where)
     return sequence;
 }
 
-static bool open_entry_scope(struct checker *checker)
+bool open_entry_scope(struct checker *checker)
 {
     struct scope *scope = checker->scope;
     if (!ask(checker, (struct query){.kind = QUERY_ENTRY}, NULL)->answer)

@@ -26,14 +26,15 @@ static bool can_be_probed(const struct user_site *site)
     for (size_t i = 0; i < site->address_count; i++)
         if (!instruction_can_be_probed(site->binary, site->addresses[i]))
             return false;
-    return true;
+    return !site->defect;
 }
 
 static bool leave_out(const struct user_site *site, GError **error)
 {
+    const char *why = site->defect ?: "the kernel cannot safely probe that instruction";
     if (!site->is_optional)
-        return fail(error, "the kernel cannot safely probe the instruction at %s", site->site.texts[SITE_POINT]);
-    notice("left out %s: the kernel cannot safely probe that instruction", site->site.texts[SITE_POINT]);
+        return fail(error, "cannot probe %s: %s", site->site.texts[SITE_POINT], why);
+    notice("left out %s: %s", site->site.texts[SITE_POINT], why);
     return true;
 }
 

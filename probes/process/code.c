@@ -50,7 +50,7 @@ static bool find_address(struct binary *binary, uint64_t address, bool is_functi
     g_autoptr(disassembler_t) disassembler = disassembler_create(false, error);
     if (!disassembler)
         return false;
-    if (!code_is_boundary(disassembler, binary, point->address))
+    if (code_boundary_from(disassembler, binary, point->address) != point->address)
         return fail(error, "%#" PRIx64 " is not the start of an instruction", address);
     g_ptr_array_add(points, point);
     return true;
@@ -90,6 +90,9 @@ static bool find_points(struct binary *binary, enum code_form form, const struct
     case CODE_STATEMENT:
     case CODE_NEAREST:
         return source_find_statements(binary, pattern, form == CODE_NEAREST, points, error);
+    case CODE_EXPORTED:
+    case CODE_EXPORTED_RETURN:
+        return source_find_functions(binary, pattern, SELECT_EXPORTED, points, error);
     default:
         return source_find_functions(binary, pattern,
                                      form == CODE_FUNCTION ? SELECT_BOTH
@@ -113,6 +116,9 @@ static const char *spell(struct arena *arena, enum code_form form, const struct 
         if (!point->file)
             return arena_printf(arena, ".statement(%#" PRIx64 ")", point->address);
         return arena_printf(arena, ".statement(\"%s\")", place);
+    case CODE_EXPORTED:
+    case CODE_EXPORTED_RETURN:
+        return arena_printf(arena, ".function(\"%s\").exported", place);
     default:
         return arena_printf(arena, ".function(\"%s\")%s", place,
                             form == CODE_CALL     ? ".call"
@@ -145,9 +151,9 @@ bool code_match(const struct subject *subject, enum code_form form, const struct
     g_autoptr(GPtrArray) points = g_ptr_array_new();
     if (!find_points(subject->binary, form, name, label, points, error))
         return false;
-    bool is_return = form == CODE_RETURN || form == CODE_PLT_RETURN;
-    struct returns returns = {0};
-    if (is_return && points->len && !returns_init(&returns, subject, error))
+    bool is_return = form == CODE_RETURN || form == CODE_EXPORTED_RETURN || form == CODE_PLT_RETURN;
+    struct trampolines trampolines = {0};
+    if (is_return && points->len && !trampolines_init(&trampolines, subject, error))
         return false;
 
     /* A wildcard passes over what cannot be probed. */
@@ -160,12 +166,12 @@ bool code_match(const struct subject *subject, enum code_form form, const struct
         if (site)
             site->is_optional = is_wild;
         if (site && is_return)
-            site = returns_site(&returns, site, point, is_wild ? NULL : error);
+            site = returns_site(&trampolines, site, point, is_wild ? NULL : error);
         if (site)
             g_ptr_array_add(sites, site);
         if (!(succeeded = site || is_wild))
             break;
     }
-    returns_deinit(&returns);
+    trampolines_deinit(&trampolines);
     return succeeded;
 }

@@ -1,8 +1,11 @@
 #include "probes/process/exits.h"
 
 enum {
+    FRAME_POINTER_NUMBER = 6,
     STACK_POINTER_NUMBER = 7,
     MAX_PARTS = 64,
+    DECODING_PASSES = 4,
+    SPARE_DECODING = 16 << 20,
     LOCK_PREFIX = 0xf0,
     NOTRACK_PREFIX = 0x3e,
 };
@@ -59,10 +62,13 @@ static struct range range_at(struct binary *binary, uint64_t address)
     return unwind_range_at(binary, address);
 }
 
-static struct reader code_of(const struct binary *binary, struct range range)
+/* `needed` is how much of it will be decoded. Past the limit there is none, as if it could not be understood. */
+static struct reader code_of(struct binary *binary, struct range range, uint64_t needed)
 {
     struct reader code = elf_file_read_at(binary->file, range.start);
-    return reader_part(&code, range.end - range.start);
+    binary->bytes_decoded += MIN(needed, reader_left(&code));
+    bool is_too_much = binary->bytes_decoded > SPARE_DECODING + DECODING_PASSES * (uint64_t)binary->file->size;
+    return is_too_much ? reader_over(NULL, 0) : reader_part(&code, range.end - range.start);
 }
 
 /* Whether the stack pointer is at the return address. Only then can a jump be a tail call. */
@@ -73,10 +79,45 @@ static bool is_frame_gone(struct binary *binary, uint64_t address)
     return !binary_frame_rule(binary, address, &base, &offset) || (base == STACK_POINTER_NUMBER && offset == 8);
 }
 
+/* It lies just under the frame's address, which the unwind rule gives from one of two registers. */
+static bool reads_return_address(struct binary *binary, const cs_insn *instruction)
+{
+    char *operand;
+    int64_t distance = g_ascii_strtoll(instruction->op_str, &operand, 0), offset = 8;
+    bool is_on_stack = g_str_has_prefix(operand, "(%rsp)");
+    if (distance < 0 || instruction->id == X86_INS_LEA || (!is_on_stack && !g_str_has_prefix(operand, "(%rbp)")))
+        return false;
+    unsigned base = STACK_POINTER_NUMBER;
+    binary_frame_rule(binary, instruction->address, &base, &offset);
+    return base == (is_on_stack ? STACK_POINTER_NUMBER : FRAME_POINTER_NUMBER) && distance == offset - 8;
+}
+
+static bool switches_stacks(struct binary *binary, const cs_insn *instruction)
+{
+    bool is_load = instruction->id == X86_INS_MOV || instruction->id == X86_INS_XCHG || instruction->id == X86_INS_POP;
+    if (!is_load || !g_str_has_suffix(instruction->op_str, "%rsp") || g_str_equal(instruction->op_str, "%rbp, %rsp"))
+        return false;
+    unsigned base;
+    int64_t offset;
+    return !binary_frame_rule(binary, instruction->address, &base, &offset) || base != FRAME_POINTER_NUMBER;
+}
+
+static void note_destination(struct walk *walk, const cs_insn *instruction, GArray *destinations)
+{
+    if (g_ascii_isdigit(instruction->op_str[0]))
+        g_array_append_vals(destinations, &(uint64_t){g_ascii_strtoull(instruction->op_str, NULL, 0)}, 1);
+    else
+        walk->exits.has_indirect_calls = true;
+}
+
 static void add_exit(struct walk *walk, const cs_insn *instruction)
 {
     g_array_append_val(walk->exits.addresses, instruction->address);
-    walk->exits.has_tail_calls |= instruction->id != X86_INS_RET;
+    if (instruction->id != X86_INS_RET) {
+        walk->exits.has_tail_calls = true;
+        walk->exits.may_leave_by_import |= g_str_has_suffix(instruction->op_str, "(%rip)");
+        note_destination(walk, instruction, walk->exits.successors);
+    }
 }
 
 static void follow_jump(struct walk *walk, const cs_insn *jump, uint64_t target)
@@ -124,7 +165,7 @@ static bool can_end_code(unsigned id)
 
 static void walk_part(struct walk *walk, struct range part)
 {
-    struct reader code = code_of(walk->binary, part);
+    struct reader code = code_of(walk->binary, part, part.end - part.start);
     unsigned previous = X86_INS_INVALID;
     g_autoptr(GString) sum = g_string_new(NULL);
     for (const cs_insn *each; (each = disassembler_next(walk->disassembler, &code, &part.start)); previous = each->id) {
@@ -137,20 +178,28 @@ static void walk_part(struct walk *walk, struct range part)
         else if (each->id == X86_INS_RET ||
                  (is_jump && !is_switch(each, sum) && is_frame_gone(walk->binary, each->address)))
             add_exit(walk, each);
+        else if (each->id == X86_INS_CALL)
+            note_destination(walk, each, walk->exits.callees);
         walk->exits.has_calls |= each->id == X86_INS_CALL;
-        walk->exits.reads_return_address |=
-            g_str_has_prefix(each->op_str, "(%rsp)") && is_frame_gone(walk->binary, each->address);
+        walk->exits.switches_stacks |= switches_stacks(walk->binary, each);
+        walk->exits.reads_return_address |= reads_return_address(walk->binary, each);
         track_sum(each, sum);
     }
     walk->exits.is_complete &= !reader_left(&code) && can_end_code(previous);
+}
+
+static GArray *new_addresses(struct arena *arena)
+{
+    return arena_own(arena, g_array_new(FALSE, FALSE, sizeof(uint64_t)), (GDestroyNotify)g_array_unref);
 }
 
 struct exits exits_find(struct disassembler *disassembler, struct binary *binary, uint64_t entry)
 {
     g_autoptr(GHashTable) boundaries = g_hash_table_new(NULL, NULL), targets = g_hash_table_new(NULL, NULL);
     struct walk walk = {disassembler, binary, {range_at(binary, entry)}, 1, boundaries, targets, {0}};
-    walk.exits.addresses =
-        arena_own(binary->arena, g_array_new(FALSE, FALSE, sizeof(uint64_t)), (GDestroyNotify)g_array_unref);
+    walk.exits.addresses = new_addresses(binary->arena);
+    walk.exits.callees = new_addresses(binary->arena);
+    walk.exits.successors = new_addresses(binary->arena);
     walk.exits.is_complete = walk.parts[0].start == entry;
     for (size_t i = 0; i < walk.part_count && walk.exits.is_complete; i++)
         walk_part(&walk, walk.parts[i]);
@@ -163,11 +212,11 @@ struct exits exits_find(struct disassembler *disassembler, struct binary *binary
     return walk.exits;
 }
 
-bool code_is_boundary(struct disassembler *disassembler, struct binary *binary, uint64_t address)
+uint64_t code_boundary_from(struct disassembler *disassembler, struct binary *binary, uint64_t address)
 {
     struct range range = range_at(binary, address);
-    struct reader code = code_of(binary, range);
+    struct reader code = code_of(binary, range, range.start ? address - range.start : 0);
     while (range.start < address && disassembler_next(disassembler, &code, &range.start))
         continue;
-    return range.start == address;
+    return range.start >= address ? range.start : 0;
 }

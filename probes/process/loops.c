@@ -45,7 +45,7 @@ bool loops_guard_entry(struct probes *probes, struct user_site *site, GError **e
             continue;
         if (!disassembler && !(disassembler = disassembler_create(false, error)))
             return false;
-        if (code_is_boundary(disassembler, site->binary, entry + at)) {
+        if (code_boundary_from(disassembler, site->binary, entry + at) == entry + at) {
             addresses[count++] = entry + at;
             g_string_append_printf(condition, "%s == %" PRId64 " ? %d : ", distance, at, jump);
         }

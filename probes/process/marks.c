@@ -1,7 +1,9 @@
 #include "probes/process/marks.h"
 
 #include "lib/list.h"
+#include "probes/process/exits.h"
 #include "probes/process/operand.h"
+#include "probes/source/instruction_x86.h"
 #include "probes/source/variables.h"
 #include "probes/types/model.h"
 
@@ -18,12 +20,38 @@ static bool fits(const char *pattern, const char *name)
     return pattern_matches(pattern, name) || pattern_matches(pattern, dashed->str);
 }
 
+/* The kernel adds 1 to whatever is there. Most are in a section of their own; the others have a symbol. */
+static bool is_semaphore(struct binary *binary, uint64_t address)
+{
+    const struct elf_section *home = elf_file_section(binary->file, ".probes");
+    uint64_t offset;
+    if (address % sizeof(uint16_t) || !elf_file_address_to_offset(binary->file, address, &offset))
+        return false;
+    if (home && address - home->header.sh_addr < home->header.sh_size)
+        return true;
+    const struct elf_symbol *symbol = binary_data_symbol_at(binary, address);
+    return symbol && strstr(symbol->name, "sema");
+}
+
+/* A note that is wrong would have the program's code or data changed. */
+static const char *find_defect(const struct user_site *site, struct disassembler *disassembler)
+{
+    uint64_t address = site->addresses[0];
+    if (!instruction_is_nop(site->binary, address) ||
+        (disassembler && code_boundary_from(disassembler, site->binary, address) > address))
+        return "its note does not point at a marker's instruction";
+    if (site->semaphore && !is_semaphore(site->binary, site->semaphore))
+        return "its note does not point at a semaphore that the kernel can raise";
+    return NULL;
+}
+
 void marks_match(const struct subject *subject, const char *provider, const char *name, GPtrArray *sites)
 {
     struct elf_file *file = subject->binary->file;
     struct arena *arena = subject->probes->arena;
     const struct elf_section *base = elf_file_section(file, ".stapsdt.base");
     struct reader notes = elf_file_read_section(file, elf_file_section(file, ".note.stapsdt"));
+    g_autoptr(disassembler_t) disassembler = reader_left(&notes) ? disassembler_create(false, NULL) : NULL;
     for (struct elf_note note; elf_next_note(&notes, &note);) {
         struct reader *fields = &note.description;
         uint64_t address = reader_unsigned(fields, 8), noted_base = reader_unsigned(fields, 8);
@@ -44,6 +72,8 @@ void marks_match(const struct subject *subject, const char *provider, const char
         site->site.texts[SITE_PROVIDER] = mark.provider;
         site->semaphore = semaphore ? semaphore + moved : 0;
         site->mark = arena_copy(arena, &mark, sizeof mark);
+        site->defect = find_defect(site, disassembler);
+        site->is_optional = pattern_is_wild(name);
         g_ptr_array_add(sites, site);
     }
 }

@@ -2,6 +2,7 @@
 #include "probes/process/attach.h"
 #include "probes/process/code.h"
 #include "probes/process/marks.h"
+#include "probes/process/returns.h"
 #include "probes/source/variables.h"
 
 #include "lib/list.h"
@@ -11,23 +12,25 @@ enum {
     MAX_SUGGESTIONS = 20000,
 };
 
-#define ENDINGS(ENDING, start)                                     \
-    ENDING(start, ".function(S)", CODE_FUNCTION)                   \
-    ENDING(start, ".function(N)", CODE_FUNCTION)                   \
-    ENDING(start, ".function(S).call", CODE_CALL)                  \
-    ENDING(start, ".function(S).inline", CODE_INLINE)              \
-    ENDING(start, ".function(S).return", CODE_RETURN)              \
-    ENDING(start, ".function(N).return", CODE_RETURN)              \
-    ENDING(start, ".function(S).return.maxactive(N)", CODE_RETURN) \
-    ENDING(start, ".function(S).label(S)", CODE_LABEL)             \
-    ENDING(start, ".statement(S)", CODE_STATEMENT)                 \
-    ENDING(start, ".statement(N)", CODE_STATEMENT)                 \
-    ENDING(start, ".statement(S).nearest", CODE_NEAREST)           \
-    ENDING(start, ".plt", CODE_PLT)                                \
-    ENDING(start, ".plt(S)", CODE_PLT)                             \
-    ENDING(start, ".plt.return", CODE_PLT_RETURN)                  \
-    ENDING(start, ".plt(S).return", CODE_PLT_RETURN)               \
-    ENDING(start, ".mark(S)", MARK)                                \
+#define ENDINGS(ENDING, start)                                          \
+    ENDING(start, ".function(S)", CODE_FUNCTION)                        \
+    ENDING(start, ".function(N)", CODE_FUNCTION)                        \
+    ENDING(start, ".function(S).call", CODE_CALL)                       \
+    ENDING(start, ".function(S).inline", CODE_INLINE)                   \
+    ENDING(start, ".function(S).exported", CODE_EXPORTED)               \
+    ENDING(start, ".function(S).exported.return", CODE_EXPORTED_RETURN) \
+    ENDING(start, ".function(S).return", CODE_RETURN)                   \
+    ENDING(start, ".function(N).return", CODE_RETURN)                   \
+    ENDING(start, ".function(S).return.maxactive(N)", CODE_RETURN)      \
+    ENDING(start, ".function(S).label(S)", CODE_LABEL)                  \
+    ENDING(start, ".statement(S)", CODE_STATEMENT)                      \
+    ENDING(start, ".statement(N)", CODE_STATEMENT)                      \
+    ENDING(start, ".statement(S).nearest", CODE_NEAREST)                \
+    ENDING(start, ".plt", CODE_PLT)                                     \
+    ENDING(start, ".plt(S)", CODE_PLT)                                  \
+    ENDING(start, ".plt.return", CODE_PLT_RETURN)                       \
+    ENDING(start, ".plt(S).return", CODE_PLT_RETURN)                    \
+    ENDING(start, ".mark(S)", MARK)                                     \
     ENDING(start, ".provider(S).mark(S)", MARK)
 #define FORM(start, ending, kind) start ending,
 #define KIND(start, ending, kind) kind,
@@ -125,9 +128,10 @@ static const char *expand(struct probes *probes, const struct site *base, const 
     if (site->mark)
         return mark_expand(probes, site, target, error);
     struct source_context context = user_site_context(probes, site->entry ? site->entry : site);
-    if (site->entry)
-        return source_expand_at_return(probes, &context, &site->result, target, error);
-    return source_expand(probes, &context, target, error);
+    if (!site->entry)
+        return source_expand(probes, &context, target, error);
+    struct c_variable result = returns_result(site);
+    return source_expand_at_return(probes, &context, &result, target, error);
 }
 
 static const char *expand_global(struct probes *probes, const struct site *base, const struct target_expression *target,
@@ -166,10 +170,11 @@ static void list_variables(struct probes *probes, const struct site *base, GPtrA
 {
     const struct user_site *site = (const struct user_site *)base;
     struct source_context context = user_site_context(probes, site->entry ? site->entry : site);
+    struct c_variable result = site->entry ? returns_result(site) : (struct c_variable){0};
     if (site->mark)
         mark_list_variables(probes, site, variables);
     else
-        source_list_variables(probes, &context, site->entry ? &site->result : NULL, variables);
+        source_list_variables(probes, &context, site->entry ? &result : NULL, variables);
 }
 
 const struct probe_family process_family = {

@@ -44,7 +44,7 @@ void user_site_regroup(struct probes *probes, struct user_site *site)
 
 struct source_context user_site_context(struct probes *probes, const struct user_site *site)
 {
-    struct source_context context = {site->binary, site->entry ? NULL : site->point, "0"};
+    struct source_context context = {site->binary, site->entry ? NULL : source_point_described(site->point), "0"};
     if (site->binary->file->header.e_type != ET_EXEC)
         context.bias = arena_printf(probes->arena, "%s(%s - __site_number(%d))", site->entry ? "@entry" : "",
                                     INSTRUCTION_POINTER, USER_SITE_ADDRESS);

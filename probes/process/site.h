@@ -31,12 +31,12 @@ struct user_site {
     const uint64_t *addresses; /* as linked; a return site may have any number */
     size_t address_count;
     bool uses_trampoline; /* a return site for which the kernel replaces the return address */
-    bool is_optional;     /* it came from a wildcard, so it is left out if the kernel refuses it */
+    bool is_optional;     /* it came from a wildcard, so it is left out if it cannot be probed */
+    const char *defect;   /* why it must not be probed, if that is known before attaching */
     uint64_t semaphore;   /* a marker's, as linked, or 0 */
 
     const struct source_point *point; /* NULL for a marker */
     const struct user_site *entry;    /* of a return site */
-    struct c_variable result;
     const struct mark *mark;
 };
 
@@ -55,5 +55,7 @@ bool subjects_of_process(struct probes *probes, const struct point_part *argumen
 /* Appends a struct subject for each library of the process that fits. */
 bool subjects_of_library(const struct subject *process, bool is_any_program, const char *pattern, GPtrArray *subjects,
                          GError **error);
+/* A process that runs its program already, or 0. */
+pid_t subject_running_process(const struct subject *subject);
 /* An expression for whether the current process is one that the subject means. */
 const char *subject_guard(const struct subject *subject, bool checks_program);

@@ -81,15 +81,19 @@ bool subjects_of_process(struct probes *probes, const struct point_part *argumen
     return true;
 }
 
+pid_t subject_running_process(const struct subject *subject)
+{
+    const struct probes *probes = subject->probes;
+    bool is_target = !subject->pid && probes->options.target &&
+                     subject->program == binary_open(probes->types, probes->options.program, NULL);
+    return is_target ? probes->options.target : subject->pid;
+}
+
 bool subjects_of_library(const struct subject *process, bool is_any_program, const char *pattern, GPtrArray *subjects,
                          GError **error)
 {
     struct probes *probes = process->probes;
-    pid_t running = process->pid;
-    if (!running && probes->options.target &&
-        process->binary == binary_open(probes->types, probes->options.program, NULL))
-        running = probes->options.target;
-    g_autoptr(GPtrArray) libraries = libraries_find(process->binary, running, pattern);
+    g_autoptr(GPtrArray) libraries = libraries_find(process->binary, subject_running_process(process), pattern);
     FOR_EACH (struct binary *, library, libraries) {
         struct subject subject = *process;
         subject.binary = library;

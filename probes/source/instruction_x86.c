@@ -51,6 +51,17 @@ bool instruction_can_be_probed(const struct binary *binary, uint64_t address)
     return !code.failed && !is_refused_opcode(opcode) && !is_emulated_opcode(opcode);
 }
 
+bool instruction_is_nop(const struct binary *binary, uint64_t address)
+{
+    enum {
+        NOP = 0x90,
+        LONG_NOP = 0x1f0f
+    };
+    struct reader code = elf_file_read_at(binary->file, address);
+    uint64_t opcode = reader_unsigned(&code, 2);
+    return (opcode & 0xff) == NOP || opcode == LONG_NOP;
+}
+
 /* How far from `address` the bytes are, if they lie within `reach` of it; else -1. */
 static ptrdiff_t find_bytes(const struct binary *binary, uint64_t address, size_t reach, const char *bytes)
 {

@@ -8,6 +8,7 @@
  * file mapped at the time. Others it takes for jumps, and never runs.
  */
 bool instruction_can_be_probed(const struct binary *binary, uint64_t address);
+bool instruction_is_nop(const struct binary *binary, uint64_t address);
 /* Whether a function starts by setting up a frame pointer, as all do that were built without optimisation. */
 bool instructions_set_frame_pointer(const struct binary *binary, uint64_t entry);
 /* A Go function starts again after its stack has grown. This gives the first instruction that runs only once. */

@@ -95,7 +95,10 @@ static bool is_inlined_later_part(struct dwarf_function *function)
 static bool has_function(const struct search *search, struct dwarf_function *function)
 {
     const struct source_pattern *pattern = &search->pattern;
-    if (!(search->selection & (function->host ? SELECT_INLINED : SELECT_CALLED)) || !*function->name)
+    bool is_selected = search->selection & (function->host ? SELECT_INLINED : SELECT_CALLED);
+    if (search->selection == SELECT_EXPORTED)
+        is_selected = !function->host && dwarf_hasattr_integrate(&function->entry, DW_AT_external);
+    if (!is_selected || !*function->name)
         return false;
     bool needs_symbol = pattern->is_qualified || g_str_has_prefix(pattern->function, "_Z");
     const char *symbol = needs_symbol ? linkage_name(search->binary, function) : NULL;
@@ -109,6 +112,8 @@ static bool visit_functions(struct search *search, const char *pattern,
 {
     if (!source_pattern_parse(search->binary->arena, pattern, &search->pattern, error))
         return false;
+    if (search->selection == SELECT_EXPORTED && !search->pattern.file)
+        return true;
     FOR_EACH (struct dwarf_unit *, unit, binary_units(search->binary))
         FOR_EACH (struct dwarf_function *, function, dwarf_unit_functions(unit))
             if (has_function(search, function))
@@ -147,24 +152,45 @@ static void add_entry(struct search *search, struct dwarf_function *function)
         g_ptr_array_add(search->points, new_point(search->binary, function, dwarf_function_start(function)));
 }
 
+static struct dwarf_function *function_starting_at(struct binary *binary, uint64_t address)
+{
+    struct dwarf_function *function = binary_function_at(binary, address);
+    function = function ? dwarf_function_outermost(function) : NULL;
+    return function && function->address == address ? function : NULL;
+}
+
+const struct source_point *source_point_described(const struct source_point *point)
+{
+    if (!point || !point->awaits_dwarf)
+        return point;
+    struct source_point *described = arena_copy(point->binary->arena, point, sizeof *point);
+    const struct elf_symbol *symbol = binary_symbol_at(point->binary, point->address);
+    described->function = symbol ? function_starting_at(point->binary, symbol->address) : NULL;
+    described->awaits_dwarf = false;
+    return described;
+}
+
 /* What DWARF does not describe, or knows by another name: malloc is __libc_malloc there. */
 static void add_symbols(struct search *search)
 {
     struct binary *binary = search->binary;
     const GArray *symbols = binary_symbols(binary);
+    bool is_exported = search->selection == SELECT_EXPORTED;
     for (guint i = 0; i < symbols->len; i++) {
         const struct elf_symbol *symbol = &g_array_index(symbols, struct elf_symbol, i);
+        if (symbol->type == STT_OBJECT || (is_exported && symbol->binding == STB_LOCAL))
+            continue;
         const char *name = plain_name(binary->arena, symbol->name);
-        if (symbol->type == STT_OBJECT || is_later_part(symbol->name) ||
+        if (is_later_part(symbol->name) ||
             !(source_pattern_has_function(&search->pattern, NULL, name) ||
               g_str_equal(search->pattern.function, symbol->name)) ||
             !binary_has_code_at(binary, symbol->address) ||
             !g_hash_table_add(search->taken, GSIZE_TO_POINTER(symbol->address)))
             continue;
-        struct dwarf_function *function = binary_function_at(binary, symbol->address);
-        function = function ? dwarf_function_outermost(function) : NULL;
-        bool is_described = function && function->address == symbol->address && symbol->type == STT_FUNC;
-        struct source_point *point = new_point(binary, is_described ? function : NULL, symbol->address);
+        bool is_plain = symbol->type == STT_FUNC;
+        struct source_point *point = new_point(
+            binary, is_plain && !is_exported ? function_starting_at(binary, symbol->address) : NULL, symbol->address);
+        point->awaits_dwarf = is_plain && is_exported;
         point->name = shown_name(binary->arena, name, name);
         point->is_entry = true;
         point->is_indirect = symbol->type == STT_GNU_IFUNC;

@@ -55,7 +55,11 @@ struct binary *binary_open(struct types *types, const char *name, GError **error
     g_autoptr(elf_file_t) file = elf_file_open(descriptor, path, error);
     if (!file)
         return NULL;
-    if (file->header.e_machine != EM_X86_64 || file->word_size != 8 || file->header.e_type == ET_REL) {
+    if (file->word_size != 8) {
+        fail(error, "'%s' is a 32-bit program or library, and only 64-bit ones can be probed", path);
+        return NULL;
+    }
+    if (file->header.e_machine != EM_X86_64 || file->header.e_type == ET_REL) {
         fail(error, "'%s' is not a 64-bit x86 program or library", path);
         return NULL;
     }
@@ -102,13 +106,23 @@ bool binary_is_program(const struct binary *binary)
     return binary->file->header.e_type == ET_EXEC || debug->len;
 }
 
+static struct elf_file *separate_debug_file(struct binary *binary)
+{
+    if (!binary->has_looked_for_debug_file) {
+        binary->has_looked_for_debug_file = true;
+        struct debug_search search = search_of(binary->types);
+        binary->debug_file = own_file(binary->arena, debug_file_find(binary->file, &search));
+    }
+    return binary->debug_file;
+}
+
 Dwarf *binary_dwarf(struct binary *binary)
 {
     if (!binary->has_looked_for_dwarf) {
         binary->has_looked_for_dwarf = true;
         struct debug_search search = search_of(binary->types);
         struct debug_info *info = debug_info_open(binary->file, &search);
-        if (!info && (binary->debug_file = own_file(binary->arena, debug_file_find(binary->file, &search))))
+        if (!info && separate_debug_file(binary))
             info = debug_info_open(binary->debug_file, &search);
         if (info)
             binary->info = arena_own(binary->arena, info, (GDestroyNotify)debug_info_close);
@@ -176,13 +190,10 @@ const GArray *binary_symbols(struct binary *binary)
                                     (GDestroyNotify)g_array_unref);
         add_symbols(binary, binary->file, SHT_DYNSYM);
         add_symbols(binary, binary->file, SHT_SYMTAB);
-        if (!elf_file_section(binary->file, ".symtab")) {
-            binary_dwarf(binary);
+        if (!elf_file_section(binary->file, ".symtab"))
             add_symbols(binary,
-                        binary->debug_file ? binary->debug_file
-                                           : own_file(binary->arena, debug_file_embedded(binary->file)),
+                        separate_debug_file(binary) ?: own_file(binary->arena, debug_file_embedded(binary->file)),
                         SHT_SYMTAB);
-        }
         g_array_sort(binary->symbols, compare_symbols);
     }
     return binary->symbols;
@@ -203,8 +214,12 @@ const struct elf_symbol *binary_symbol_named(struct binary *binary, const char *
     return found;
 }
 
-const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t address)
+/* Among the symbols that start last, at or before the address. */
+static const struct elf_symbol *symbol_at(struct binary *binary, uint64_t address, bool is_data)
 {
+    enum {
+        MOST_ALIASES = 256
+    };
     const GArray *all = binary_symbols(binary);
     const struct elf_symbol *symbols = (const struct elf_symbol *)all->data;
     guint after = 0;
@@ -216,10 +231,20 @@ const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t addres
             high = middle;
     }
     const struct elf_symbol *found = NULL;
-    for (guint i = after; i-- > 0 && symbols[i].address == symbols[after - 1].address;)
-        if (symbols[i].type != STT_OBJECT && address - symbols[i].address < MAX(symbols[i].size, 1))
+    for (guint i = after; i-- > 0 && after - i <= MOST_ALIASES && symbols[i].address == symbols[after - 1].address;)
+        if ((symbols[i].type == STT_OBJECT) == is_data && address - symbols[i].address < MAX(symbols[i].size, 1))
             found = &symbols[i];
     return found;
+}
+
+const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t address)
+{
+    return symbol_at(binary, address, false);
+}
+
+const struct elf_symbol *binary_data_symbol_at(struct binary *binary, uint64_t address)
+{
+    return symbol_at(binary, address, true);
 }
 
 bool binary_has_code_at(const struct binary *binary, uint64_t address)

@@ -14,12 +14,14 @@ struct binary {
     enum memory memory;
 
     /* Through the functions below. */
-    bool has_looked_for_dwarf, has_looked_for_frames;
+    bool has_looked_for_debug_file, has_looked_for_dwarf, has_looked_for_frames;
     struct elf_file *debug_file;
     struct debug_info *info;
     Dwarf_CFI *frames;
     GPtrArray *units;
     GArray *symbols;
+
+    uint64_t bytes_decoded; /* of its machine code, which symbols that overlap could make endless */
 };
 
 /* A name without '/' is looked for in PATH. One file is opened once, by whatever name. */
@@ -47,6 +49,7 @@ const GArray *binary_symbols(struct binary *binary);
 const struct elf_symbol *binary_symbol_named(struct binary *binary, const char *name);
 /* The function that starts at or holds an address, or NULL. */
 const struct elf_symbol *binary_symbol_at(struct binary *binary, uint64_t address);
+const struct elf_symbol *binary_data_symbol_at(struct binary *binary, uint64_t address);
 bool binary_has_code_at(const struct binary *binary, uint64_t address);
 
 /* The caller's stack pointer before its call, as a DWARF register plus an offset. False if it is not that simple. */

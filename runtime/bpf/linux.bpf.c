@@ -41,6 +41,12 @@ VERIFIED_ONCE long kernel_native_call(long number, long has_returned_zero)
     return X32_BIT;
 }
 
+VERIFIED_ONCE long kernel_lose_return(void)
+{
+    count_loss(LOST_RETURN, 1);
+    return 0;
+}
+
 struct naming {
     struct text *result;
     __u32 first, value, unnamed;

@@ -42,6 +42,7 @@ enum loss {
     LOST_SLOT,         /* hits: nested too deeply */
     LOST_LOCK,         /* hits */
     LOST_FOREIGN_CALL, /* hits that a 32-bit or x32 system call might have been */
+    LOST_RETURN,       /* of user functions: the thread had no room for another trampoline */
     LOST_UPDATE,       /* an array's bucket was held by the hit that this one interrupted */
     LOST_TO_TIMER,     /* assignments between a timer's read and its write */
     LOST_FRAME,        /* calls of ustack: the kernel could not reach the frame yet */

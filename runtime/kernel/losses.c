@@ -13,6 +13,7 @@ static const char *const DESCRIPTIONS[LOSS_KINDS] = {
     [LOST_SLOT] = "hits: they came while four others were under way on the same CPU",
     [LOST_LOCK] = "hits: they interrupted a handler that held the lock on the script's globals (see --explain)",
     [LOST_FOREIGN_CALL] = "possible hits: system calls through the 32-bit and x32 interfaces are not traced",
+    [LOST_RETURN] = "returns: 64 calls were already waiting on the kernel's trampoline (see --explain)",
     [LOST_UPDATE] = "changes to arrays: they interrupted a handler that was changing the same array",
     [LOST_FRAME] = "frames: ustack() gave 0 before a new file's unwind table was loaded; keep ubacktrace() instead",
     [LOST_TO_TIMER] =

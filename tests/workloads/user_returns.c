@@ -25,6 +25,11 @@ CALLED int tail(int value)
     return last(value * 2);
 }
 
+CALLED int descends(int levels)
+{
+    return last(levels ? descends(levels - 1) : 0);
+}
+
 CALLED void *whence(void)
 {
     return __builtin_return_address(0);
@@ -87,8 +92,10 @@ static void switch_stacks(void)
 }
 #endif
 
-int main(void)
+int main(int count, char **arguments __attribute__((unused)))
 {
+    if (count > 1)
+        return descends(100) != 101;
     deep(99);
     sink = tail(10);
     empty();

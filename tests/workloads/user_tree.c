@@ -3,6 +3,7 @@
  * is killed. With "serve", it calls work() for each line of input instead; after the line "fork", a child does.
  * With "dynasty", it starts three generations of three children, some through exec: 79 calls of work().
  * With "brood", it keeps starting children until a line comes; then each of them calls work(), and it prints how many.
+ * With "threads", it starts two that wait, and then serves.
  */
 #include <poll.h>
 #include <pthread.h>
@@ -34,6 +35,12 @@ static void serve(void)
         work(NULL);
         printf("%d\n", getpid());
     }
+}
+
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
 }
 
 static void have_children(const char *program, int generations)
@@ -80,6 +87,13 @@ static void raise_brood(void)
 int main(int count, char **arguments)
 {
     if (count > 1 && strcmp(arguments[1], "serve") == 0) {
+        serve();
+        return 0;
+    }
+    if (count > 1 && strcmp(arguments[1], "threads") == 0) {
+        for (int i = 0; i < 2; i++)
+            pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+        dprintf(STDOUT_FILENO, "ready\n");
         serve();
         return 0;
     }

@@ -93,7 +93,7 @@ static void lower_handler(struct builder *builder, const struct checked_handler 
         finish_function(builder);
     }
     start_handler(builder, checked);
-    if (checked->entry)
+    if (checked->entry && checked->saved->len)
         lower_restoring(builder, checked, &store);
     lower_term(builder, checked->body.term);
     finish_function(builder);

@@ -1,0 +1,206 @@
+#include "probes/process/trampoline.h"
+
+#include "lib/list.h"
+#include "lib/plt_x86.h"
+#include "probes/process/libraries.h"
+#include "probes/process/seccomp.h"
+
+#include <dlfcn.h>
+#include <gnu/lib-names.h>
+
+enum {
+    MAX_FOLLOWED = 256, /* functions under one */
+};
+
+bool is_go(const struct binary *binary)
+{
+    return elf_file_section(binary->file, ".go.buildinfo") || elf_file_section(binary->file, ".gopclntab");
+}
+
+bool is_allocator(const struct source_point *function)
+{
+    static const char *const names[] = {"malloc",   "calloc",         "realloc", "aligned_alloc",
+                                        "memalign", "posix_memalign", NULL};
+    const char *name = function->name + (g_str_has_prefix(function->name, "__libc_") ? strlen("__libc_") : 0);
+    return g_strv_contains(names, name) && !is_go(function->binary);
+}
+
+static bool has_symbol(struct binary *binary, uint32_t table, const char *const *names)
+{
+    struct elf_symbols symbols = elf_file_symbols(binary->file, table);
+    for (size_t i = 0; i < symbols.count; i++) {
+        struct elf_symbol symbol;
+        if (elf_symbols_get(&symbols, i, &symbol) && g_strv_contains(names, symbol.name))
+            return true;
+    }
+    return false;
+}
+
+static bool is_glibc(struct binary *binary)
+{
+    return has_symbol(binary, SHT_DYNSYM, (const char *[]){"gnu_get_libc_version", NULL}) && !binary_is_program(binary);
+}
+
+/* Whether its code throws exceptions or moves between stacks. */
+static bool leaves_frames(struct binary *binary)
+{
+    static const char *const signs[] = {
+        "_Unwind_Resume", /* every static C program holds this one, so only importing it counts */
+        "__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "jump_fcontext",
+        "swapcontext",          "setcontext",  "sigaltstack",         NULL,
+    };
+    return is_go(binary) || has_symbol(binary, SHT_DYNSYM, signs) || has_symbol(binary, SHT_SYMTAB, signs + 1);
+}
+
+static bool any_leaves_frames(struct binary *binary, pid_t running)
+{
+    if (leaves_frames(binary))
+        return true;
+    g_autoptr(GPtrArray) libraries = libraries_find(binary, running, "*");
+    FOR_EACH (struct binary *, library, libraries)
+        if (!is_glibc(library) && leaves_frames(library))
+            return true;
+    return false;
+}
+
+static void judge_company(struct trampolines *trampolines)
+{
+    const struct subject *subject = trampolines->subject;
+    struct binary *binary = subject->binary, *program = subject->program;
+    bool is_plain, is_known = binary == program || subject->pid || subject->probes->options.has_target;
+    if (is_glibc(binary)) {
+        /* Only the cancelling of a thread unwinds through it, apart from its delicate functions. */
+        is_plain = !program || !has_symbol(program, SHT_DYNSYM, (const char *[]){"pthread_cancel", NULL});
+        is_known = true;
+    } else {
+        is_plain = !(program && any_leaves_frames(program, subject_running_process(subject))) &&
+                   (binary == program || !any_leaves_frames(binary, 0));
+    }
+    trampolines->company = !is_plain ? COMPANY_UNSAFE : is_known ? COMPANY_PLAIN : COMPANY_UNKNOWN;
+}
+
+/* These return twice, look at who called them, or run the program's own code. */
+static bool is_delicate(const char *name)
+{
+    static const char *const patterns[] = {
+        "*setjmp*", "*longjmp*", "*context", "vfork",    "clone*",        "dl*",      "libc_start*", "start",
+        "*mcount*", "fentry*",   "*sort*",   "*ftw*",    "twalk*",        "*exit*",   "Unwind_*",    "cxa_*",
+        "*search",  "[lt]find",  "tdelete",  "tdestroy", "pthread_once*", "scandir*", "backtrace",
+    };
+    name += strspn(name, "_");
+    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+        if (pattern_matches(patterns[i], name))
+            return true;
+    return false;
+}
+
+static bool is_in_glibc(const char *name)
+{
+    void *library = dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD);
+    bool is_there = library && dlsym(library, name);
+    if (library)
+        dlclose(library);
+    return is_there;
+}
+
+const struct exits *trampolines_exits(struct trampolines *trampolines, uint64_t function)
+{
+    struct binary *binary = trampolines->subject->binary;
+    struct exits *exits = g_hash_table_lookup(trampolines->exits, GSIZE_TO_POINTER(function));
+    if (!exits) {
+        struct exits found = exits_find(trampolines->disassembler, binary, function);
+        exits = arena_copy(binary->arena, &found, sizeof found);
+        g_hash_table_insert(trampolines->exits, GSIZE_TO_POINTER(function), exits);
+    }
+    return exits;
+}
+
+/* The functions that a walk has met, in the order of meeting. */
+struct descent {
+    uint64_t functions[MAX_FOLLOWED];
+    size_t count;
+    bool is_open; /* code that cannot be seen from here may run too */
+};
+
+static void meet(struct descent *descent, const GArray *functions)
+{
+    for (guint i = 0; i < functions->len; i++) {
+        size_t known = 0;
+        while (known < descent->count && descent->functions[known] != g_array_index(functions, uint64_t, i))
+            known++;
+        if (known == MAX_FOLLOWED)
+            descent->is_open = true;
+        else if (known == descent->count)
+            descent->functions[descent->count++] = g_array_index(functions, uint64_t, i);
+    }
+}
+
+/* The function, and any that it ends by jumping to, all have its return address as theirs. */
+static bool sees_return_address(struct trampolines *trampolines, uint64_t function)
+{
+    static const char *const loader_calls[] = {"dlsym", "dlvsym", "dlopen", "dlmopen", NULL};
+    struct binary *binary = trampolines->subject->binary;
+    struct descent descent = {.functions = {function}, .count = 1};
+    for (size_t i = 0; i < descent.count; i++) {
+        struct plt_stub stub;
+        if (plt_stub_at(binary->file, descent.functions[i], &stub)) {
+            if (stub.import && is_delicate(stub.import))
+                return true;
+            continue;
+        }
+        const struct elf_symbol *symbol = binary_symbol_at(binary, descent.functions[i]);
+        const struct exits *exits = trampolines_exits(trampolines, descent.functions[i]);
+        if (exits->reads_return_address || (i && symbol && is_delicate(symbol->name)) ||
+            (exits->may_leave_by_import && !is_glibc(binary) && has_symbol(binary, SHT_DYNSYM, loader_calls)))
+            return true;
+        meet(&descent, exits->successors);
+    }
+    return descent.is_open;
+}
+
+/* Follows all that can run before the function returns. */
+static bool keeps_its_stack(struct trampolines *trampolines, uint64_t function)
+{
+    struct descent descent = {.functions = {function}, .count = 1};
+    for (size_t i = 0; i < descent.count; i++) {
+        struct plt_stub stub;
+        if (plt_stub_at(trampolines->subject->binary->file, descent.functions[i], &stub)) {
+            descent.is_open |= !stub.import || is_delicate(stub.import) || !is_in_glibc(stub.import);
+            continue;
+        }
+        const struct exits *exits = trampolines_exits(trampolines, descent.functions[i]);
+        if (exits->switches_stacks)
+            return false;
+        descent.is_open |= exits->has_indirect_calls || !exits->is_complete;
+        meet(&descent, exits->successors);
+        meet(&descent, exits->callees);
+    }
+    return !descent.is_open || trampolines->company == COMPANY_PLAIN;
+}
+
+bool trampoline_is_safe(struct trampolines *trampolines, const struct source_point *function)
+{
+    if (seccomp_may_stop_trampolines(trampolines->subject))
+        return false;
+    if (is_allocator(function))
+        return true;
+    if (trampolines->company == COMPANY_UNJUDGED)
+        judge_company(trampolines);
+    return trampolines->company != COMPANY_UNSAFE && !is_delicate(function->name) &&
+           !sees_return_address(trampolines, function->address) && keeps_its_stack(trampolines, function->address);
+}
+
+bool trampolines_init(struct trampolines *trampolines, const struct subject *subject, GError **error)
+{
+    *trampolines = (struct trampolines){.subject = subject, .disassembler = disassembler_create(false, error)};
+    GHashTable **exits = probes_state(subject->probes, &subject->binary->bytes_decoded, sizeof(GHashTable *));
+    if (!*exits)
+        *exits = arena_own(subject->binary->arena, g_hash_table_new(NULL, NULL), (GDestroyNotify)g_hash_table_unref);
+    trampolines->exits = *exits;
+    return trampolines->disassembler != NULL;
+}
+
+void trampolines_deinit(struct trampolines *trampolines)
+{
+    g_clear_pointer(&trampolines->disassembler, disassembler_destroy);
+}
