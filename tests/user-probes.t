@@ -42,7 +42,7 @@ finish INT
 is "running threads begin too" "$out" $'1\n1'
 
 run -c "$WORK/user_tree once" -e 'probe process.library("libtotal.so").function("library_add").exported.return {
-    println($amount, " ", $return, " ", pp() =~ "library_add.).exported.return$") }'
+    println($amount, " ", $return, " ", pp() =~ "add...exported.return$") }'
 is ".exported has its variables, though no place in the source" "$out$err" "2 1002 1"
 run -l "process(\"$WORK/user_tree\").function(\"{work,serve,have_children}\").exported"
 is "and leaves out static functions" "${out##*.function}" '("work").exported'

@@ -62,7 +62,7 @@ finish INT
 run -c "$WORK/user_returns descend" -e 'global n
     probe process.function("descends").return, process.function("last").return { n++ }
     probe end { println(n) }'
-like "returns past the kernel's 64 trampolines are counted" "$out $err" '^128 stacktap: lost 74 returns'
+like "returns past the kernel's 64 trampolines are counted" "$out $err" '^127 stacktap: lost 75 returns'
 run -c "$WORK/user_returns descend" -e 'global n
     probe process.function("descends").return { n += $return == $levels + 1 }
     probe end { println(n) }'

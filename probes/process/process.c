@@ -138,10 +138,12 @@ static const char *expand_global(struct probes *probes, const struct site *base,
                                  GError **error)
 {
     const struct user_site *site = base && base->family == &process_family ? (const struct user_site *)base : NULL;
-    bool names_module = target->module && *target->module;
-    if (names_module ? !strchr(target->module, '/') : !site)
+    const char *path = target->module && *target->module ? target->module : NULL;
+    if (!path && base && base->family == &process_event_family)
+        path = base->family->module(base);
+    if (path ? !strchr(path, '/') : !site)
         return NULL;
-    struct binary *binary = names_module ? binary_open(probes->types, target->module, error) : site->binary;
+    struct binary *binary = path ? binary_open(probes->types, path, error) : site->binary;
     if (!binary)
         return NULL;
     struct source_context context = site && site->binary == binary
