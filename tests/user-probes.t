@@ -30,11 +30,7 @@ start -e "probe process(\"$WORK/user_tree\").begin { if (ppid() == $$)
 finish INT
 is "processes that run already begin too, as themselves" "$(tr '|' '\n' <<<"$out" | sort -n | xargs)" \
     "$(printf '%d user_tree serve 5\n' "$ours" "$other" | sort -n | xargs)"
-start -x "$ours" -e 'global n probe process.begin { n++ } probe process.thread.begin { n += 100 }
-    probe begin { printf("%s ", execname()) } probe end { println(n, " ", execname()) }'
-ask ours fork
-finish INT
-is "a running target begins once, and so does its new child" "$out" "stacktap 2 stacktap"
+check_running_target ours "$ours"
 serve threads "$WORK/user_tree" threads
 read -r -u "${outputs[threads]}"
 start -x "$server" -e 'probe process.thread.begin { println(pid() == target() && tid() != pid()) }'

@@ -2,6 +2,7 @@
 # Return probes count exactly, and never harm a program, however its functions end.
 # shellcheck disable=SC2016 # the scripts have their own $
 . "$(dirname "$0")/lib/tap.sh"
+. "$TESTS/lib/user_probes.sh"
 needs_root
 
 workload user_returns -g
@@ -59,10 +60,7 @@ start -e "probe process(\"$WORK/librelay.so\").function(\"relay\").return { prin
 is "and so in a library whose users are not known" "$("$WORK/user_hazards" 2>&1)" survived
 finish INT
 
-run -c "$WORK/user_returns descend" -e 'global n
-    probe process.function("descends").return, process.function("last").return { n++ }
-    probe end { println(n) }'
-like "returns past the kernel's 64 trampolines are counted" "$out $err" '^127 stacktap: lost 75 returns'
+check_lost_returns
 run -c "$WORK/user_returns descend" -e 'global n
     probe process.function("descends").return { n += $return == $levels + 1 }
     probe end { println(n) }'

@@ -11,7 +11,9 @@ workload user_returns -g
 check_process_tree
 serve other "$WORK/user_tree"
 check_inheritance
+check_running_target other "$server"
 stop_servers
+check_lost_returns
 check_markers
 
 run -c "$WORK/user_returns" -e '

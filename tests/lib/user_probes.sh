@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2016,SC2034,SC2154 # scripts have their own $; tests share these variables
-# Checks of user probes that run on every kernel. They need user_tree, its library and user_marks in $WORK.
+# Checks of user probes that run on every kernel. They need their workloads in $WORK.
 
 check_process_tree() {
     run -c "$WORK/user_tree" -e '
@@ -64,4 +64,20 @@ check_inheritance() {
         probe process(\"$WORK/libtotal.so\").function(\"library_add\").return { added += \$amount }
         probe end { println(calls, \" \", added) }"
     is_whole 'no descendant misses a hit in a library that others use' '79 158'
+}
+
+check_lost_returns() {
+    run -c "$WORK/user_returns descend" -e 'global n
+        probe process.function("descends").return, process.function("last").return { n++ }
+        probe end { println(n) }'
+    like "returns past the kernel's 64 trampolines are counted" "$out $err" '^127 stacktap: lost 75 returns'
+}
+
+# check_running_target NAME PID: of a server.
+check_running_target() {
+    start -x "$2" -e 'global n probe process.begin { n++ } probe process.thread.begin { n += 100 }
+        probe begin { printf("%s ", execname()) } probe end { println(n, " ", execname()) }'
+    ask "$1" fork
+    finish INT
+    is "a running target begins once, and so does its new child" "$out" "stacktap 2 stacktap"
 }
