@@ -30,6 +30,24 @@ echo 'probe syscall.write { println("a write") } probe timer.ms(10) { println("t
 bash -c 'exec "$0" -x $$ --target-only -T 0.1 writes.stp' "$STACKTAP" >own
 is 'tracing our own writes does not feed on itself' "$(sort own | uniq -c | xargs)" '10 tick'
 
+# The target is the shell, so its descendants are stacktap and the reader. tests/guest/feedback.t has the whole machine.
+cat >piped <<'SCRIPT'
+mkfifo through
+tee seen <through >/dev/null &
+exec 3>through
+until [[ $(<"/proc/$!/comm") == tee ]]; do :; done
+"$1" -x $$ --target-only -e "$2" >&3 3>&- 2>echoes &
+until [[ $(<seen) == *ready* ]]; do :; done 2>/dev/null
+kill -INT $! && exec 3>&- && wait
+SCRIPT
+for point in syscall.write 'kernel.trace("sys_enter")'; do
+    rm -f through seen
+    timeout "${TEST_TIMEOUT:-120}" bash piped "$STACKTAP" "global n
+        probe timer.ms(1) { if (!n++) println(\"ready\") }
+        probe $point { if (execname() == \"tee\" && @choose_defined(\$id, 1) == 1) println(\"echo\") }"
+    like "nor does tracing tee's, at $point" "$(cat seen echoes | xargs)" '^ready stacktap: left out [0-9]+ prints'
+done
+
 for signal in INT TERM HUP; do
     start --target-only -e 'global n probe syscall.getppid { n++ } probe end { println("end ", n) }' \
         -c './many_calls 1000; exec sleep 600'
