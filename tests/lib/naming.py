@@ -1,4 +1,4 @@
-"""For tests of names: TAP, building programs, and asking stacktap what it calls an address in a file."""
+"""For tests of names: building programs, and asking stacktap what it calls an address in a file."""
 import atexit
 import os
 import re
@@ -10,11 +10,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-TESTS = Path(__file__).resolve().parent.parent
+from tap import STACKTAP, TESTS, done_testing, ok
+
 SOURCES = TESTS / "workloads" / "names"
-STACKTAP = os.path.abspath(os.environ.get("STACKTAP", TESTS.parent / "build" / "stacktap"))
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
-results = []
 
 
 def begin():
@@ -31,15 +30,10 @@ def begin():
 def check(name, got, expected):
     """`expected` is a value, or a pattern to search for."""
     passed = bool(expected.search(got)) if isinstance(expected, re.Pattern) else got == expected
-    results.append(passed)
-    print(f"{'ok' if passed else 'not ok'} {len(results)} - {name}", flush=True)
-    if not passed:
-        print(f"# {name}\n#      got {got!r:.2000}\n# expected {expected!r:.2000}", file=sys.stderr)
+    ok(name, passed, f"     got {got!r:.1900}\nexpected {expected!r:.1900}")
 
 
-def end():
-    print(f"1..{len(results)}")
-    sys.exit(not all(results))
+end = done_testing
 
 
 def shell(script):
