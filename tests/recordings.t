@@ -3,13 +3,13 @@
 # shellcheck source=tests/lib/tap.sh
 . "$(dirname "$0")/lib/tap.sh"
 cd "$WORK" || exit
-fixture=$TESTS/fuzz/seeds/recording/version-1.db
+fixture=$TESTS/export/version-1.db
 
 run --replay "$fixture" --export old.folded
 is 'a version 1 recording replays' "$status $out" "0 $(<"$TESTS/export/version-1.out")"
 like 'and exports' "$(<old.folded)" 'main;often;ask 90'
 # That release made the recording and both outputs, from a script with every kind of global.
-run --replay "$TESTS/fuzz/seeds/recording/release-0.1.0.db" --export-array stacks --export released.folded
+run --replay "$TESTS/export/release-0.1.0.db" --export-array stacks --export released.folded
 ok 'a recording of 0.1.0 prints what that printed' diff stdout "$TESTS/export/release-0.1.0.out"
 ok 'and exports what that exported' diff released.folded "$TESTS/export/release-0.1.0.folded"
 

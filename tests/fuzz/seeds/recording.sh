@@ -1,7 +1,7 @@
 #!/bin/sh
 # Without its checksum, a changed recording gets as far as the exporters. Its bare rows get there faster.
 set -eu
-for recording in "$(dirname "$0")"/recording/*.db; do
+for recording in "$(dirname "$0")"/../../export/*.db; do
     copy=$1/${recording##*/}
     cat "$recording" >"$copy"
     sqlite3 "$copy" 'UPDATE checksum SET value = NULL; PRAGMA page_size = 512; VACUUM'
