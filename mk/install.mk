@@ -20,6 +20,7 @@ install: all
 	install -Dm644 -t "$(ROOT)/share/stacktap/examples" examples/*.*
 	install -Dm644 -t "$(ROOT)/share/doc/stacktap" $(MANUAL)
 	install -Dm644 -t "$(ROOT)/share/doc/stacktap/demo" docs/demo/*
+	install -Dm644 -t "$(ROOT)/share/doc/stacktap/pyroscope" docs/pyroscope/*
 
 uninstall:
 	rm -f "$(ROOT)/bin/stacktap" "$(ROOT)/share/man/man1/stacktap.1" \

@@ -13,6 +13,7 @@ root="$WORK/stage d/opt/tools"
 ok 'make install' build install DESTDIR="$WORK/stage d" prefix=/opt/tools
 is 'the program runs from there' "$(cd / && "$root/bin/stacktap" -e 'probe oneshot { println(6 * 7) }')" 42
 ok 'the recipes are there' cmp "$root/share/stacktap/examples/cpu.stp" "$TESTS/../examples/cpu.stp"
+ok 'and the units that the manual links to' test -e "$root/share/doc/stacktap/pyroscope/stacktap-send.path"
 manual=$(LC_ALL=C MANWIDTH=200 man --warnings -l "$root/share/man/man1/stacktap.1" 2>"$WORK/warnings")
 is 'the manual page is well formed' "$(<"$WORK/warnings")" ''
 like 'and has the options, the recipes and the prefix' "$manual" '--target-only.*RECIPES.*offcpu.*/opt/tools/share'
@@ -32,6 +33,7 @@ is 'make uninstall leaves no file' "$(find "$WORK/stage d" -type f)" ''
 
 ok 'make deb' build deb
 like 'the package names its libraries' "$(dpkg-deb -f "$WORK"/build/*.deb Depends)" 'libbpf1.*libdw1'
+like 'also those that it loads on demand' "$(dpkg-deb -f "$WORK"/build/*.deb Recommends)" 'libcapstone[0-9]'
 dpkg-deb -x "$WORK"/build/*.deb "$WORK/unpacked"
 like 'and holds the program' "$("$WORK/unpacked/usr/bin/stacktap" --recipes)" cpu
 done_testing
