@@ -28,35 +28,35 @@ struct btf_types {
     struct name_index **indexes;
 };
 
-/* The bytes that follow a record's fixed part; more than any file holds if the kind is unknown. */
-static uint64_t tail_size(const struct btf_type *type)
+/* The bytes that follow a record's fixed part: so many, and so many more for each of its items. */
+struct tail {
+    uint8_t fixed, each, flags[2];
+};
+
+static const struct tail known_tails[] = {
+    [BTF_KIND_INT] = {.fixed = sizeof(uint32_t)},
+    [BTF_KIND_ARRAY] = {.fixed = sizeof(struct btf_array)},
+    [BTF_KIND_STRUCT] = {.each = sizeof(struct btf_member)},
+    [BTF_KIND_UNION] = {.each = sizeof(struct btf_member)},
+    [BTF_KIND_ENUM] = {.each = sizeof(struct btf_enum)},
+    [BTF_KIND_FUNC_PROTO] = {.each = sizeof(struct btf_param)},
+    [BTF_KIND_VAR] = {.fixed = sizeof(struct btf_var)},
+    [BTF_KIND_DATASEC] = {.each = sizeof(struct btf_var_secinfo)},
+    [BTF_KIND_DECL_TAG] = {.fixed = sizeof(struct btf_decl_tag)},
+    [BTF_KIND_ENUM64] = {.each = sizeof(struct btf_enum64)},
+};
+
+/* More than any file holds if the kind is unknown. The headers of older kernels have narrower kinds and counts. */
+static uint64_t tail_size(const struct btf_type *type, struct reader layout)
 {
-    static const struct {
-        bool known;
-        uint8_t fixed, each;
-    } tails[KIND_LIMIT] = {
-        [BTF_KIND_INT] = {true, sizeof(uint32_t), 0},
-        [BTF_KIND_PTR] = {true, 0, 0},
-        [BTF_KIND_ARRAY] = {true, sizeof(struct btf_array), 0},
-        [BTF_KIND_STRUCT] = {true, 0, sizeof(struct btf_member)},
-        [BTF_KIND_UNION] = {true, 0, sizeof(struct btf_member)},
-        [BTF_KIND_ENUM] = {true, 0, sizeof(struct btf_enum)},
-        [BTF_KIND_FWD] = {true, 0, 0},
-        [BTF_KIND_TYPEDEF] = {true, 0, 0},
-        [BTF_KIND_VOLATILE] = {true, 0, 0},
-        [BTF_KIND_CONST] = {true, 0, 0},
-        [BTF_KIND_RESTRICT] = {true, 0, 0},
-        [BTF_KIND_FUNC] = {true, 0, 0},
-        [BTF_KIND_FUNC_PROTO] = {true, 0, sizeof(struct btf_param)},
-        [BTF_KIND_VAR] = {true, sizeof(struct btf_var), 0},
-        [BTF_KIND_DATASEC] = {true, 0, sizeof(struct btf_var_secinfo)},
-        [BTF_KIND_FLOAT] = {true, 0, 0},
-        [BTF_KIND_DECL_TAG] = {true, sizeof(struct btf_decl_tag), 0},
-        [BTF_KIND_TYPE_TAG] = {true, 0, 0},
-        [BTF_KIND_ENUM64] = {true, 0, sizeof(struct btf_enum64)},
-    };
-    unsigned kind = btf_kind(type);
-    return tails[kind].known ? tails[kind].fixed + (uint64_t)tails[kind].each * btf_vlen(type) : UINT64_MAX;
+    unsigned kind = type->info >> 24 & 0x7f, items = type->info & 0xffffff;
+    const struct tail *tail = kind < G_N_ELEMENTS(known_tails) ? &known_tails[kind] : NULL;
+    if (!tail) {
+        reader_bytes(&layout, kind * sizeof *tail);
+        tail = reader_bytes(&layout, sizeof *tail);
+    }
+    bool is_usable = tail && kind && kind < KIND_LIMIT && (tail->fixed | tail->each) % sizeof(uint32_t) == 0;
+    return is_usable ? tail->fixed + (uint64_t)tail->each * items : UINT64_MAX;
 }
 
 static struct reader section(const void *data, size_t size, uint64_t offset, uint32_t length)
@@ -66,7 +66,16 @@ static struct reader section(const void *data, size_t size, uint64_t offset, uin
     return reader_part(&file, length);
 }
 
-static bool scan_records(struct btf_types *types, struct reader records)
+/* Newer BTF has a struct tail for each kind, so that a reader can step over the kinds that it does not know. */
+static struct reader layout_section(const struct btf_header *header, size_t size)
+{
+    struct reader fields = section(header, size, 0, header->hdr_len);
+    reader_bytes(&fields, offsetof(struct btf_header, str_len) + sizeof header->str_len);
+    uint64_t offset = reader_unsigned(&fields, sizeof(uint32_t));
+    return section(header, size, header->hdr_len + offset, (uint32_t)reader_unsigned(&fields, sizeof(uint32_t)));
+}
+
+static bool scan_records(struct btf_types *types, struct reader records, struct reader layout)
 {
     size_t most = reader_left(&records) / sizeof(struct btf_type);
     types->records = records.at;
@@ -78,7 +87,7 @@ static bool scan_records(struct btf_types *types, struct reader records)
             break;
         types->starts[types->count] = (uint32_t)((const uint8_t *)type - types->records);
         types->kinds[types->count++] = btf_is_any_enum(type) ? BTF_KIND_ENUM : btf_kind(type);
-        reader_bytes(&records, tail_size(type));
+        reader_bytes(&records, tail_size(type, layout));
     }
     return !records.failed;
 }
@@ -100,7 +109,8 @@ struct btf_types *btf_types_create(const void *data, size_t size, const struct b
     types->first_id = base ? btf_end_id(base) : 1;
     types->indexes = g_new0(struct name_index *, KIND_LIMIT);
     if (strings.failed || (types->string_bytes && types->strings[types->string_bytes - 1]) ||
-        !scan_records(types, section(data, size, (uint64_t)header->hdr_len + header->type_off, header->type_len))) {
+        !scan_records(types, section(data, size, (uint64_t)header->hdr_len + header->type_off, header->type_len),
+                      layout_section(header, size))) {
         fail(error, "it is damaged, or in a newer format");
         btf_types_destroy(types);
         return NULL;

@@ -89,7 +89,7 @@ char **btf_module_names(void)
     GPtrArray *names = g_ptr_array_new();
     g_autoptr(GDir) directory = g_dir_open(BTF_DIRECTORY, 0, NULL);
     for (const char *name; directory && (name = g_dir_read_name(directory));)
-        if (strcmp(name, "vmlinux") != 0)
+        if (kernel_module_instance(name))
             g_ptr_array_add(names, g_strdup(name));
     g_ptr_array_sort(names, compare_names);
     g_ptr_array_add(names, NULL);

@@ -69,11 +69,37 @@ static void sees_through_anonymous_members(void)
     btf__free(made);
 }
 
+static void steps_over_new_kinds(void)
+{
+    enum {
+        NEW_KIND = 25,
+    };
+    struct {
+        uint32_t header[8], records[9];
+        uint8_t layout[NEW_KIND + 1][4];
+        char strings[4];
+    } file = {
+        .header = {BTF_VERSION << 16 | BTF_MAGIC, sizeof file.header, 0, sizeof file.records,
+                   sizeof file.records + sizeof file.layout, sizeof file.strings, sizeof file.records,
+                   sizeof file.layout},
+        .records = {0, NEW_KIND << 24 | 2, 0, 7, 7, 7, 1, BTF_KIND_STRUCT << 24, 40},
+        .layout = {[NEW_KIND] = {4, 4}},
+        .strings = "\0s",
+    };
+    struct btf_types *types = btf_types_create(&file, sizeof file, NULL, NULL);
+    g_assert_nonnull(types);
+    g_assert_cmpuint(btf_field(types, "s").size, ==, 40);
+    btf_types_destroy(types);
+    file.header[7] = 0;
+    g_assert_null(btf_types_create(&file, sizeof file, NULL, NULL));
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/btf/libbpf", agrees_with_libbpf);
     g_test_add_func("/btf/kernel", finds_kernel_members);
     g_test_add_func("/btf/anonymous", sees_through_anonymous_members);
+    g_test_add_func("/btf/new-kinds", steps_over_new_kinds);
     return g_test_run();
 }
