@@ -45,6 +45,7 @@ void probes_detach_all(struct probes *probes);
 enum silence_cause {
     SILENCE_THROTTLED,
     SILENCE_NEW_CPU,
+    SILENCE_TAKING_TURNS,
     SILENCE_CAUSES,
 };
 

@@ -32,6 +32,7 @@ bool cpu_event_open(struct cpu_event *event)
     attributes.use_clockid = attributes.watermark = true;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.wakeup_watermark = 1;
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
     event->descriptor = perf_event_open(attributes, -1, event->cpu);
     if (event->descriptor < 0)
         return false;
@@ -75,9 +76,20 @@ static void end_silence(struct cpu_event *event, int64_t time_ns)
     event->silent_since_ns = 0;
 }
 
+static void count_time_without_counter(struct cpu_event *event)
+{
+    struct {
+        uint64_t count, enabled_ns, running_ns;
+    } totals;
+    bool needs_counter = event->attributes.type != PERF_TYPE_SOFTWARE && event->attributes.type != PERF_TYPE_BREAKPOINT;
+    if (needs_counter && read(event->descriptor, &totals, sizeof totals) == sizeof totals)
+        event->silent_ns[SILENCE_TAKING_TURNS] += (int64_t)(totals.enabled_ns - totals.running_ns);
+}
+
 bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns)
 {
     cpu_event_read(event);
+    count_time_without_counter(event);
     int link = cpu_event_close(event);
     if (link >= 0)
         close(link);
@@ -130,6 +142,7 @@ void cpu_event_add_losses(const struct cpu_event *event, struct probe_losses *lo
 {
     struct cpu_event until_now = *event;
     end_silence(&until_now, now_ns());
+    count_time_without_counter(&until_now);
     int64_t interval = interval_ns(&event->attributes);
     for (enum silence_cause cause = 0; cause < SILENCE_CAUSES; cause++) {
         if (interval)

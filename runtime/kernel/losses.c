@@ -74,6 +74,7 @@ static void describe_silences(GString *out, const struct probe_losses *losses)
     static const char *const reasons[SILENCE_CAUSES] = {
         [SILENCE_THROTTLED] = "the kernel throttled them; sample less often than kernel.perf_event_max_sample_rate",
         [SILENCE_NEW_CPU] = "their CPU had only just come online",
+        [SILENCE_TAKING_TURNS] = "the processor has too few counters, so events took turns; probe fewer at once",
     };
     for (enum silence_cause cause = 0; cause < SILENCE_CAUSES; cause++) {
         if (losses->samples[cause])

@@ -14,13 +14,15 @@ start -e 'global round, seen
     probe timer.profile.freq.hz(50), perf.sw.page_faults.sample(1) {
         if (cpu() == 1 && round && !seen[round, pp()]++) println(round, " ", pp())
     }'
-sampled() { taskset -c 1 true && has_printed "$1 timer.profile.freq.hz(50)" && has_printed "$1 perf.sw.page_faults.sample(1)"; }
+sampled() {
+    taskset -c 1 true && has_printed "$1 timer.profile.freq.hz(50)" && has_printed "$1 perf.sw.page_faults.sample(1)"
+}
 switch_cpu 1 && nice >/dev/null
 TEST_TIMEOUT=30 ok "a CPU that comes online is sampled" await sampled 1
 switch_cpu 0 && nice >/dev/null && switch_cpu 1
 TEST_TIMEOUT=30 ok "and again when it returns" await sampled 2
 finish INT
-like "the moment before that is reported" "$status $err" '^0 .*missed [0-9.]+ ms of perf events: their CPU had only just'
+like "the moment before that is reported" "$status $err" '^0 .*missed [0-9.]+ ms of perf events: their CPU had only'
 
 limit=/proc/sys/kernel/perf_event_max_sample_rate
 usual=$(<$limit)
