@@ -102,3 +102,20 @@ const struct kernel_symbol *kallsyms_find(const char *name)
             return &symbols[i];
     return NULL;
 }
+
+bool kallsyms_check(GError **error)
+{
+    size_t count;
+    kallsyms_all(&count);
+    return count ||
+           fail(error, "the kernel hides its symbols' addresses: run as root, with kernel.kptr_restrict below 2");
+}
+
+const struct kernel_symbol *kallsyms_require(const char *name, GError **error)
+{
+    const struct kernel_symbol *symbol = kallsyms_find(name);
+    if (!symbol && kallsyms_check(error))
+        fail(error, "the kernel shows no symbol '%s'%s", name,
+             kallsyms_find("init_task") ? "" : ": it was built without CONFIG_KALLSYMS_ALL, so it shows no variables");
+    return symbol;
+}

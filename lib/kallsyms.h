@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include <stdbool.h>
+#include "lib/error.h"
+
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -18,8 +19,12 @@ struct kernel_symbol {
 
 /* By address. There are none if the kernel hides its addresses from us. */
 const struct kernel_symbol *kallsyms_all(size_t *count);
+/* Fails if there are none. */
+bool kallsyms_check(GError **error);
 /* The first symbol of this name, or NULL. */
 const struct kernel_symbol *kallsyms_find(const char *name);
+/* The same, with the reason for a NULL. */
+const struct kernel_symbol *kallsyms_require(const char *name, GError **error);
 /* The first of kallsyms_all's symbols at an address, which is the name that the kernel itself gives it; or NULL. */
 const struct kernel_symbol *kallsyms_at(const struct kernel_symbol *symbols, size_t count, uint64_t address);
 

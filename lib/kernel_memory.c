@@ -1,6 +1,7 @@
 #include "lib/kernel_memory.h"
 
 #include <bpf/bpf.h>
+#include <errno.h>
 
 struct answer {
     uint64_t task;
@@ -8,10 +9,10 @@ struct answer {
 };
 
 struct reader_program {
-    int program, answer;
+    int program, answer; /* on failure, errno negated */
 };
 
-/* Loaded on first use, and kept. Without the privilege, both descriptors are negative. */
+/* Loaded on first use, and kept. */
 static const struct reader_program *reader_program(void)
 {
     static struct reader_program loaded;
@@ -32,9 +33,22 @@ static const struct reader_program *reader_program(void)
         {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_kernel},
         {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
     };
-    loaded.program =
-        bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_memory", "GPL", code, G_N_ELEMENTS(code), NULL);
+    loaded.program = loaded.answer < 0 ? loaded.answer
+                                       : bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_memory", "GPL", code,
+                                                       G_N_ELEMENTS(code), NULL);
     return &loaded;
+}
+
+const char *kernel_memory_obstacle(void)
+{
+    const struct reader_program *reader = reader_program();
+    if (reader->program >= 0)
+        return NULL;
+    if (reader->program == -EPERM || reader->program == -EACCES)
+        return "reading the kernel's memory needs privilege: run as root (sudo), or with CAP_BPF and CAP_PERFMON";
+    if (reader->program == -EINVAL && reader->answer >= 0) /* it withholds the helper that reads */
+        return "the kernel is locked down against reads of its memory; boot it with lockdown=integrity instead";
+    return g_strerror(-reader->program);
 }
 
 static bool ask(uint64_t address, size_t size, struct answer *answer)

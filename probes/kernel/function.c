@@ -245,11 +245,7 @@ static const char *expand_global(struct probes *probes, const struct site *site 
 {
     if (g_strcmp0(target->module, "kallsyms") != 0 || !target->address_of || target->step_count)
         return NULL;
-    const struct kernel_symbol *symbol = kallsyms_find(target->name);
-    if (!symbol)
-        fail(error,
-             "this needs the address of the kernel's '%s', which it does not show (CONFIG_KALLSYMS_ALL, as root)",
-             target->name);
+    const struct kernel_symbol *symbol = kallsyms_require(target->name, error);
     return symbol ? arena_printf(probes->arena, "%#" G_GINT64_MODIFIER "x", symbol->address) : NULL;
 }
 

@@ -48,10 +48,10 @@ static void mark_shared(GPtrArray *functions)
 bool kernel_functions_find(struct arena *arena, const char *modules, const char *pattern, GPtrArray *functions,
                            GError **error)
 {
+    if (!kallsyms_check(error))
+        return false;
     size_t count;
     const struct kernel_symbol *symbols = kallsyms_all(&count);
-    if (!count)
-        return fail(error, "the kernel hides its functions' addresses: run as root, with kernel.kptr_restrict below 2");
     struct range freed = range_between("_sinittext", "_einittext");
     bool names_symbol = strchr(pattern, '.') != NULL;
     size_t plain = pattern_plain_length(pattern);

@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
-#include <unistd.h>
 
 enum {
     SECOND_NS = 1000000000,
@@ -75,9 +74,9 @@ static bool set_profile(struct sampling_site *site, const struct point_part *rat
 static bool set_watchpoint(struct sampling_site *site, const struct probe_point *point, bool reads, GError **error)
 {
     const struct point_part *place = point_argument(point, 0), *length = point_argument(point, 1);
-    const struct kernel_symbol *symbol = place->argument == PART_TEXT ? kallsyms_find(place->text) : NULL;
+    const struct kernel_symbol *symbol = place->argument == PART_TEXT ? kallsyms_require(place->text, error) : NULL;
     if (place->argument == PART_TEXT && !symbol)
-        return fail(error, "the kernel shows no symbol '%s'%s", place->text, geteuid() ? "; run as root" : "");
+        return false;
     struct perf_event_attr *event = &site->event;
     event->type = PERF_TYPE_BREAKPOINT;
     event->sample_period = 1;
@@ -97,6 +96,8 @@ static bool set_counter_options(struct sampling_site *site, const struct probe_p
 {
     site->event.sample_period = DEFAULT_PERIOD;
     for (const struct point_part *part = point->parts; part < point->parts + point->count; part++) {
+        if (strcmp(part->name, "type") == 0 && (uint64_t)part->number > UINT32_MAX)
+            return fail(error, "the type in %s must fit in 32 bits", site->site.texts[SITE_POINT]);
         if (strcmp(part->name, "type") == 0)
             site->event.type = (uint32_t)part->number;
         else if (strcmp(part->name, "config") == 0)

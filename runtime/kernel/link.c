@@ -1,5 +1,6 @@
 #include "runtime/kernel/link.h"
 
+#include "lib/kernel_memory.h"
 #include "runtime/kernel/object_private.h"
 
 #include <errno.h>
@@ -186,7 +187,8 @@ int runtime_object_program(struct runtime_object *object, const char *function, 
     g_autoptr(GString) log = g_string_new(NULL);
     int program = linker_finish(&linker, &(struct program_kind){.type = type}, log);
     if (program < 0) {
-        fail_errno(error, "the kernel refused stacktap's own program '%s'", function);
+        const char *cause = g_strerror(errno);
+        fail(error, "the kernel refused stacktap's own program '%s': %s", function, kernel_memory_obstacle() ?: cause);
         g_debug("%s", log->str);
     }
     return program;

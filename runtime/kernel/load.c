@@ -3,6 +3,7 @@
 #include "lang/diagnostics.h"
 #include "lang/ir/query.h"
 #include "lib/btf.h"
+#include "lib/kernel_memory.h"
 #include "lib/thread.h"
 #include "runtime/kernel/link.h"
 #include "runtime/kernel/state.h"
@@ -59,7 +60,7 @@ static const char *explain_refusal(int cause)
     case E2BIG:
         return "it is too large, or uses too many arrays that the kernel reads; split it into several probes";
     default:
-        return "this is a fault in stacktap; please report it, with --verifier-log";
+        return kernel_memory_obstacle() ?: "this is a fault in stacktap; please report it, with --verifier-log";
     }
 }
 

@@ -1,7 +1,7 @@
 /* The user-space side of lang/primitives/linux.def. */
 #include "lib/kernel_memory.h"
 #include "runtime/bpf/constants.h"
-#include "runtime/vm/primitive.h"
+#include "runtime/vm/machine.h"
 
 #include <unistd.h>
 
@@ -38,5 +38,7 @@ USER_PRIMITIVE(own_id)
 
 USER_PRIMITIVE(own_task)
 {
+    if (kernel_memory_obstacle())
+        vm_throw(vm, kernel_memory_obstacle());
     return number_value((int64_t)kernel_memory_own_task());
 }

@@ -107,14 +107,6 @@ USER_PRIMITIVE(random)
     return number_value(g_random_int());
 }
 
-static union value read_fault(struct vm *vm, const union value *arguments)
-{
-    vm_throw(vm, ERROR_READ_FAULT);
-    vm->failure.has_address = true;
-    vm->failure.address = arguments[0].number;
-    return NO_VALUE;
-}
-
 typedef bool memory_reader(const struct vm *vm, uint64_t address, size_t size, void *bytes);
 
 static bool read_kernel(const struct vm *vm G_GNUC_UNUSED, uint64_t address, size_t size, void *bytes)
@@ -129,12 +121,21 @@ static bool read_visited(const struct vm *vm, uint64_t address, size_t size, voi
     return vm->visited.thread && process_vm_readv(vm->visited.thread, &here, 1, &there, 1, 0) == (ssize_t)size;
 }
 
+static union value read_fault(struct vm *vm, memory_reader *read, int64_t address)
+{
+    const char *obstacle = read == read_kernel && address < 0 ? kernel_memory_obstacle() : NULL;
+    vm_throw(vm, obstacle ?: ERROR_READ_FAULT);
+    vm->failure.has_address = !obstacle;
+    vm->failure.address = address;
+    return NO_VALUE;
+}
+
 static union value read_number(struct vm *vm, memory_reader *read, const union value *arguments)
 {
     int64_t value = 0;
     size_t size = (size_t)arguments[1].number;
     if (size > sizeof value || !read(vm, (uint64_t)arguments[0].number, size, &value))
-        return read_fault(vm, arguments);
+        return read_fault(vm, read, arguments[0].number);
     return number_value(value);
 }
 
@@ -147,7 +148,7 @@ static union value read_text(struct vm *vm, memory_reader *read, const union val
         char piece[KERNEL_MEMORY_PIECE];
         size_t size = MIN(left, sizeof piece - address % sizeof piece);
         if (!read(vm, address, size, piece))
-            return read_fault(vm, arguments);
+            return read_fault(vm, read, arguments[0].number);
         size_t length = strnlen(piece, size);
         g_string_append_len(text, piece, (gssize)length);
         address += size;
