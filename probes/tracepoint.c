@@ -5,6 +5,7 @@
 #include "probes/tracepoint.h"
 
 #include "lib/btf.h"
+#include "probes/kernel/symbols.h"
 #include "probes/tracefs.h"
 
 #include <bpf/bpf.h>
@@ -82,12 +83,14 @@ static bool set_patterns(struct search *search, const char *text, GError **error
     search->name = colon ? colon + 1 : text;
     if (!colon)
         return true;
+    if (g_str_has_prefix(text, "syscalls:"))
+        return fail(error, "each system call has a probe of its own: write syscall.NAME, or syscall.NAME.return");
     search->system = arena_strndup(search->probes->arena, text, (size_t)(colon - text));
     search->systems = tracefs_systems(search->probes);
     if (!search->systems && pattern_is_wild(search->name) && strcmp(search->system, "*") != 0)
         return fail(error,
-                    "cannot tell which tracepoints belong to '%s' without tracefs: run as root, or leave out "
-                    "the system",
+                    "cannot tell which tracepoints belong to '%s' without tracefs, which needs root and a kernel "
+                    "that is not locked down; leave out the system",
                     search->system);
     return true;
 }
@@ -102,11 +105,15 @@ static bool match(struct probes *probes, const struct probe_point *point, GPtrAr
     if (!kernel || !set_patterns(&search, point_argument(point, (size_t)form)->text, error))
         return false;
     bool names_module = form == 1;
+    const char *modules =
+        names_module ? kernel_modules_pattern(probes->arena, point_argument(point, 0)->text, error) : "*";
+    if (!modules)
+        return false;
     guint before = sites->len;
     if (!names_module)
         search_in(&search, kernel, NULL);
     if (sites->len == before || pattern_is_wild(search.name))
-        search_modules(&search, names_module ? point_argument(point, 0)->text : "*");
+        search_modules(&search, modules);
     return true;
 }
 

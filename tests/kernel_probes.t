@@ -30,8 +30,10 @@ run -l 'syscall.*'
 for name in $(cpp -dM <<<'#include <asm/unistd_64.h>' | sed -n 's/^#define __NR_\([a-z0-9_]*\) .*/\1/p'); do
     [[ $out$'\n' == *"syscall.$name"$'\n'* ]] || missing+=("$name")
 done
-is "only the calls that Linux never had on x86-64 are missing" "$(printf '%s\n' "${missing[@]}" | LC_ALL=C sort | xargs)" \
-    "afs_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg nfsservctl putpmsg query_module security tuxcall vserver"
+is "only the calls that Linux never had on x86-64 are missing" \
+    "$(printf '%s\n' "${missing[@]}" | LC_ALL=C sort | xargs)" \
+    "$(echo afs_syscall create_module epoll_ctl_old epoll_wait_old get_kernel_syms getpmsg nfsservctl putpmsg \
+        query_module security tuxcall vserver | xargs)"
 run -L 'syscall.read'
 like "-L lists a call's locals and variables" "$out" 'argstr:string fd:long .*count:long \$fd:int'
 run -L 'kernel.trace("sched_switch")'
@@ -44,11 +46,12 @@ is "two stars span several names" "$out" syscall.openat
 run --explain -e 'probe syscall.*, syscall.*.return { println(name) }'
 like "all the calls share their handlers" "$status:$(grep -c 'runs in the kernel' <<<"$out")" '^0:2$'
 
-run -e 'global n
+run -e 'global n, kinds
     probe timer.ms(1), timer.msec(2).randomize(1), timer.us(900), timer.usec(900), timer.ns(900000), timer.nsec(900000),
-          timer.hz(500), timer.jiffies(1) { n[pp()] = 1; if (++n["all"] > 8) { k = 0; foreach (p in n) k++; if (k == 9) exit() } }
-    probe end { foreach (p+ in n) if (p != "all") printf("%s ", p) }'
-is "each unit of timer fires" "$out" 'timer.hz(500) timer.jiffies(1) timer.ms(1) timer.msec(2).randomize(1) timer.ns(900000) timer.nsec(900000) timer.us(900) timer.usec(900) '
+          timer.hz(500), timer.jiffies(1) { if (!n[pp()]++ && ++kinds == 8) exit() }
+    probe end { foreach (p+ in n) printf("%s ", p) }'
+is "each unit of timer fires" "$out" 'timer.hz(500) timer.jiffies(1) timer.ms(1) timer.msec(2).randomize(1) '\
+'timer.ns(900000) timer.nsec(900000) timer.us(900) timer.usec(900) '
 
 refuses "a timer of nothing" 'must be from 1 to' 'probe timer.s(0) { }'
 refuses "too wide a spread" 'randomize must be' 'probe timer.s(1).randomize(2) { }'
@@ -58,6 +61,9 @@ refuses "netfilter" "no 'netfilter' probes" 'probe netfilter.ip.local_out { }'
 refuses "a language runtime" "no 'python3' probes" 'probe python3.module("m").function("f") { }'
 refuses "a misspelt call" 'syscall\.openat' 'probe syscall.opnat { }'
 refuses "a misspelt tracepoint" 'sched_switch' 'probe kernel.trace("sched_swich") { }'
+refuses "a module that is not there" "'no_such' is not loaded" 'probe module("no-such").trace("*") { }'
+refuses "perf's name for a system call" 'syscall\.NAME' 'probe kernel.trace("syscalls:sys_enter_read") { }'
+refuses "too wide a type of counter" 'must fit in 32 bits' 'probe perf.type(0x100000001).config(0) { }'
 refuses "a missing argument" 'there is .*\$prev' 'probe kernel.trace("sched_switch") { println($previous) }'
 run -e 'probe procfs("x").read ?, kernel.function("no_such_function") ?, oneshot { println(pp()) }'
 is "optional points that cannot work just do not match" "$status:$out" 0:begin

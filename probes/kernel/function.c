@@ -33,6 +33,7 @@ struct request {
     bool is_return;
     size_t matches; /* as kprobe_site_init takes it */
     bool has_fentry, has_kprobes;
+    bool wants_every_return; /* by .maxactive: a kprobe's room for calls cannot be raised, and fexit needs none */
 };
 
 struct function_site {
@@ -69,7 +70,9 @@ static bool try_fentry(struct probes *probes, struct function_site *site)
 {
     const struct kernel_function *function = site->function;
     struct prototype prototype = prototype_of(function);
+    /* The kernel finds the function by its name, and Linux 6.1 does so without regard to its module. */
     if (!prototype.type || strcmp(function->name, function->symbol->name) != 0 ||
+        !kernel_symbol_owns_name(function->symbol) ||
         !fentry_accepts(probes, function->symbol->module, prototype.function_id, site->request.is_return,
                         &site->fentry))
         return false;
@@ -96,7 +99,8 @@ static struct site *new_site(struct probes *probes, const struct kernel_function
     site->kprobe.site.texts[SITE_FUNCTION] = function->name;
     site->kprobe.site.texts[TEXT_MODULE] = module ? module : "kernel";
     /* Scripts write kprobe.function to get at the registers. */
-    bool wants_kprobe = request.matches > FEW_FUNCTIONS || (*request.start && !request.is_return);
+    bool wants_kprobe =
+        (request.matches > FEW_FUNCTIONS && !request.wants_every_return) || (*request.start && !request.is_return);
     if (request.has_fentry && !(wants_kprobe && request.has_kprobes) && try_fentry(probes, site))
         return &site->kprobe.site;
     kprobe_site_init(probes, &site->kprobe, function->symbol->address, true, request.is_return, request.matches);
@@ -113,23 +117,20 @@ static bool match_form(struct probes *probes, const struct probe_point *point, c
     struct request request = {
         .start = g_str_has_prefix(form, "kprobe") ? "kprobe." : "",
         .is_return = strstr(form, ".return") != NULL,
+        .wants_every_return = strstr(form, ".maxactive") != NULL,
         .has_kprobes = kprobe_check_support(NULL),
         .has_fentry = fentry_is_supported(probes),
     };
     request.ending = request.is_return ? ".return" : g_str_has_suffix(form, ".call") ? ".call" : "";
-    if (!request.has_fentry && !request.has_kprobes && geteuid() != 0)
-        return fail(error, "probing the kernel's functions needs root");
     if (!request.has_fentry && !request.has_kprobes)
-        return fail(error, "this kernel cannot probe its own functions: it allows neither fentry nor kprobes; "
-                           "try kernel.trace or syscall.*");
-    g_autofree char *modules = names_module ? g_strdup(point_argument(point, 0)->text) : NULL;
-    if (modules && !strchr(modules, '['))
-        g_strdelimit(modules, "-", '_');
+        return fail(error, geteuid() ? "probing the kernel's functions needs root"
+                                     : "this kernel cannot probe its own functions: it allows neither fentry nor "
+                                       "kprobes; try kernel.trace or syscall.*");
+    const char *modules =
+        names_module ? kernel_modules_pattern(probes->arena, point_argument(point, 0)->text, error) : NULL;
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    if (!kernel_functions_find(probes->arena, modules, pattern, functions, error))
+    if ((names_module && !modules) || !kernel_functions_find(probes->arena, modules, pattern, functions, error))
         return false;
-    if (modules && !functions->len && !pattern_is_wild(modules) && !kernel_module_instance(modules))
-        return fail(error, "the module '%s' is not loaded; load it first, with modprobe", modules);
     request.matches = pattern_is_wild(pattern) ? functions->len : 0;
     FOR_EACH (const struct kernel_function *, function, functions) {
         struct site *site = new_site(probes, function, request);
@@ -259,7 +260,11 @@ static const struct site *entry_of(struct probes *probes, const struct site *bas
     struct function_site *site = (struct function_site *)base;
     if (site->request.is_return && !site->entry) {
         /* The same mechanism, so that both read a parameter with the same text. */
-        struct request request = {"", "", false, site->request.matches, is_fentry(base), !is_fentry(base)};
+        struct request request = {.start = "",
+                                  .ending = "",
+                                  .matches = site->request.matches,
+                                  .has_fentry = is_fentry(base),
+                                  .has_kprobes = !is_fentry(base)};
         site->entry = new_site(probes, site->function, request);
     }
     return site->entry;

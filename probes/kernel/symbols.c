@@ -18,6 +18,29 @@ static bool is_within(struct range range, uint64_t address)
     return address >= range.start && address < range.end;
 }
 
+const char *kernel_modules_pattern(struct arena *arena, const char *text, GError **error)
+{
+    char *pattern = arena_strdup(arena, text);
+    if (!strchr(pattern, '['))
+        g_strdelimit(pattern, "-", '_');
+    if (pattern_is_wild(pattern) || kernel_module_instance(pattern))
+        return pattern;
+    fail(error, "the module '%s' is not loaded; load it first, with modprobe, or write 'kernel' if it is built in",
+         pattern);
+    return NULL;
+}
+
+bool kernel_symbol_owns_name(const struct kernel_symbol *symbol)
+{
+    size_t count;
+    const struct kernel_symbol *symbols = kallsyms_all(&count);
+    for (const struct kernel_symbol *other = symbols; other < symbols + count; other++)
+        if (other->address != symbol->address && (symbol->module || !other->module) &&
+            strcmp(other->name, symbol->name) == 0)
+            return false;
+    return true;
+}
+
 static bool is_in_modules(const struct kernel_symbol *symbol, const char *modules)
 {
     if (!symbol->module || !modules)
