@@ -26,7 +26,9 @@ is "a call that seccomp refuses only returns, and an unknown one has a number" "
 traces restarted 'probe syscall.read.return { if (@entry(count) == 77) println(retval) }'
 is "a call that is restarted is seen twice" "$out$err" '-512|1'
 
-traces "exec $WORK/exit_32" 'probe syscall.execve.return { println(execname(), " ", retval, " ", @entry(tid()) == tid()) }'
+traces "exec $WORK/exit_32" 'probe syscall.execve.return {
+    printdln(" ", execname(), retval, @entry(tid()) == tid())
+}'
 is "a second thread's exec of a 32-bit program returns" "$out" 'odd_calls 0 1|exit_32 0 0'
 
 traces "execveat $WORK/odd_calls" 'probe kprocess.exec, kprocess.exec_complete { println(name) }'

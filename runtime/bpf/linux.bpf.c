@@ -8,6 +8,7 @@ enum {
     EXECVE_64 = 59,
     EXECVE_32 = 11,
     EXECVE_X32 = X32_BIT | 520,
+    LONGEST_HOOK = 9, /* at a function's start: endbr64, and the call */
 };
 
 /* Writes whole words, so there must be room for the longest name. */
@@ -94,6 +95,17 @@ VERIFIED_PER_CALL long kernel_function_result(void *context)
     __u64 value = 0;
     bpf_get_func_ret(context, &value);
     return (long)value;
+}
+
+/*
+ * The context is the arguments in the frame of the kernel's trampoline. Above them are the result, the frame pointer,
+ * and then the way back: through the function's own start, unless that reached the trampoline by a jump.
+ */
+VERIFIED_PER_CALL long kernel_return_address(void *context, __u64 function)
+{
+    __u64 ways_back[2] = {0}, below = masked(bpf_get_func_arg_cnt(context), 0xff) + 2;
+    bpf_probe_read_kernel(ways_back, sizeof ways_back, (__u64 *)context + below);
+    return (long)(ways_back[0] - function <= LONGEST_HOOK ? ways_back[1] : ways_back[0]);
 }
 
 VERIFIED_ONCE long kernel_pid_namespace(void)

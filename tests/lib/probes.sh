@@ -5,13 +5,18 @@
 # sees SCRIPT ARGUMENTS...: runs the script, and checks that each label has exactly the lines that it expects.
 # In those, @DIR@ stands for $WORK.
 sees() {
-    local script=$TESTS/probes/$1.stp line label labels=()
+    run -I "$TESTS/probes/library" "${@:2}" "$TESTS/probes/$1.stp"
     # Neither is a fault: a wildcard can match a function that is off limits, and an interrupt can nest a busy probe.
     local refused='stacktap: the kernel does not allow probes at [0-9] of [a-z ;]* left out'
     local nested='stacktap: lost [0-9]+ hits?: the kernel skipped them: [A-Za-z ,]*'
-    local -A expected=() got=()
-    run -I "$TESTS/probes/library" "${@:2}" "$script"
     like "$1 runs cleanly" "$status:${err//$'\n'/}" "^0:($refused)?($nested)?$"
+    saw "$1"
+}
+
+# saw SCRIPT: those checks of the labels, for the last run.
+saw() {
+    local script=$TESTS/probes/$1.stp line label labels=()
+    local -A expected=() got=()
     while IFS= read -r line; do
         [[ $line == '//= '* ]] || continue
         line=${line#//= } label=${line%%:*}
