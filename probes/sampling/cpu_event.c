@@ -69,9 +69,9 @@ static void begin_silence(struct cpu_event *event, enum silence_cause cause, int
 static void end_silence(struct cpu_event *event, int64_t time_ns)
 {
     int64_t length = event->silent_since_ns ? MAX(0, time_ns - event->silent_since_ns) : 0;
-    /* A prompt restart only shifts the next sample. */
-    if (event->is_restarted)
-        length -= length % interval_ns(&event->attributes);
+    int64_t interval = interval_ns(&event->attributes);
+    if (event->is_restarted && interval) /* a prompt restart only shifts the next sample */
+        length -= length % interval;
     event->silent_ns[event->cause] += length;
     event->silent_since_ns = 0;
 }
@@ -104,7 +104,7 @@ bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns)
 static bool is_throttled_for_idleness(const struct cpu_event *event)
 {
     int64_t interval = interval_ns(&event->attributes);
-    return perf_event_is_clock(&event->attributes) && SECOND_NS / interval <= perf_event_fastest_rate() / 2;
+    return perf_event_is_clock(&event->attributes) && interval && SECOND_NS / interval <= perf_event_fastest_rate() / 2;
 }
 
 static void take_records(struct cpu_event *event)
