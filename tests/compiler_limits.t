@@ -86,6 +86,11 @@ REFUSED = {
         + "function h() {} function f0() {" + "".join(f"g{i}[1] = 1;" for i in range(9000)) + "}" + begin("f9000()"),
         "limit of 1000000 operations",
     ),
+    "hand-offs": (
+        "global a probe syscall.getppid {"
+        + "".join(f"if (pid() == {i}) foreach (k in a) print(k + 1);" for i in range(2000)) + "}",
+        "hands off in 2000 places",
+    ),
     "buckets": ("global h " + begin("h <<< 1; print(@hist_linear(h, 0, 1 << 62, 1))"), "at most 1024 buckets"),
     "an array's size": ("global a[99999999999999] " + begin("a[1] = 1"), "size must be"),
     "errors without end": (begin("x = ) \n" * 100000), "too many errors"),
@@ -131,12 +136,13 @@ def cap_resources():
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
 
-def run(text, limit):
+def run(text, limit, *options):
     with tempfile.NamedTemporaryFile(suffix=".stp") as script:
         script.write(text.encode())
         script.flush()
         return subprocess.run(
-            [STACKTAP, script.name], capture_output=True, encoding="utf-8", timeout=120, preexec_fn=limit, check=False
+            [STACKTAP, *options, script.name],
+            capture_output=True, encoding="utf-8", timeout=120, preexec_fn=limit, check=False,
         )
 
 
@@ -146,7 +152,7 @@ def main():
         limit = None if b"__asan_init" in program.read() else cap_resources
     results = []
     for name, (text, message) in REFUSED.items():
-        done = run(text, limit)
+        done = run(text, limit, "-p3")  # if one is accepted after all, it must not trace this machine
         is_located = re.search(r"\.stp:\d+:\d+: error: ", done.stderr)
         results.append((f"refused: {name}", done.returncode == 1 and is_located and message in done.stderr, done))
     for name, (text, output) in ACCEPTED.items():

@@ -69,6 +69,8 @@ bool ir_run_passes(struct ir_program *program, struct diagnostics *diagnostics)
     inline_and_optimise(program);
     hand_off_pending_frames(program);
     place_handlers(program, diagnostics);
+    if (diagnostics->errors)
+        return false;
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (hook_is_kernel(handler->hook))
             specialise(program, handler);

@@ -7,6 +7,7 @@
 
 #include "lang/ir/texts.h"
 #include "lang/ir/timers.h"
+#include "lang/limits.h"
 
 struct placement {
     bool *is_pinned; /* for each global */
@@ -135,6 +136,31 @@ static void pin_writes_after(struct placement *placement, const struct ir_functi
             pin_writes(placement, block, NULL);
 }
 
+/* Each hand-off copies its handler. The first is free, since the script's size bounds those. */
+static bool check_copies(const struct ir_program *program, const GPtrArray *all_splits, struct diagnostics *diagnostics)
+{
+    size_t copied = 0;
+    FOR_EACH (const struct ir_handler *, handler, program->handlers) {
+        const bool *splits = all_splits->pdata[handler_index];
+        if (!splits)
+            continue;
+        const struct ir_function *function = handler->function;
+        g_autofree bool *in_kernel = ir_reachable(function, function->blocks->pdata[0], splits);
+        size_t count = 0;
+        for (guint i = 0; i < function->blocks->len; i++)
+            count += splits[i] && in_kernel[i];
+        copied += (MAX(count, 1) - 1) * ir_size(function);
+        if (copied > MAX_HAND_OFF_COPIES) {
+            report_error(diagnostics, handler->location,
+                         "this hands off in %zu places, whose copies of it pass the limit of %d operations", count,
+                         MAX_HAND_OFF_COPIES);
+            report_help(diagnostics, "decide first, and then do what needs user space in one place");
+            return false;
+        }
+    }
+    return true;
+}
+
 void place_handlers(struct ir_program *program, struct diagnostics *diagnostics)
 {
     find_deferred_text(program);
@@ -161,6 +187,8 @@ void place_handlers(struct ir_program *program, struct diagnostics *diagnostics)
         }
     } while (placement.changed);
 
+    if (!check_copies(program, splits, diagnostics))
+        return;
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (splits->pdata[handler_index])
             hand_off_at(program, handler, splits->pdata[handler_index], diagnostics);
