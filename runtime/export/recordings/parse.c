@@ -35,6 +35,17 @@ static const char *keep_text(struct parser *parser, struct cell cell)
     return cell.type == CELL_NULL ? NULL : arena_strdup(parser->arena, cell.bytes);
 }
 
+/* Names reach the terminal as they are, so they get the cleaning that live ones had. */
+static const char *keep_harmless(struct parser *parser, const char *name)
+{
+    return arena_own(parser->arena, harmless_copy(name), g_free);
+}
+
+static const char *keep_name(struct parser *parser, struct cell cell)
+{
+    return cell.type == CELL_NULL ? NULL : keep_harmless(parser, cell.bytes);
+}
+
 /* Rows are numbered from 1, without gaps. */
 static void *row_of(const GPtrArray *rows, int64_t id)
 {
@@ -75,8 +86,7 @@ static bool read_run(void *context, const struct cell *row)
     if (run->invocation.script || !row[2].bytes || row[8].number < 0 || row[9].number < row[8].number)
         return false;
     char *text = memcpy(arena_alloc(parser->arena, row[2].length + 1), row[2].bytes, row[2].length);
-    g_autofree char *name = harmless_copy(row[1].bytes);
-    struct source script = {arena_strdup(parser->arena, name), text, .length = row[2].length};
+    struct source script = {keep_harmless(parser, row[1].bytes), text, .length = row[2].length};
     *run = (struct run){
         .invocation = {.script = arena_copy(parser->arena, &script, sizeof script),
                        .command = keep_text(parser, row[3]),
@@ -103,12 +113,6 @@ static bool read_setting(void *context, const struct cell *row)
     if (setting >= 0)
         g_ptr_array_add(parser->settings[setting], (void *)keep_text(parser, row[1]));
     return setting >= 0;
-}
-
-/* Names reach the terminal as they are, so they get the cleaning that live ones had. */
-static const char *keep_name(struct parser *parser, struct cell cell)
-{
-    return cell.type == CELL_NULL ? NULL : arena_own(parser->arena, harmless_copy(cell.bytes), g_free);
 }
 
 static bool read_module(void *context, const struct cell *row)
@@ -211,7 +215,7 @@ static bool read_global(void *context, const struct cell *row)
     int type = FIND_WORD(type_words, row[2]);
     *global = (struct ir_global){
         .index = parser->recording->globals->len,
-        .name = keep_name(parser, row[1]),
+        .name = keep_harmless(parser, row[1].bytes),
         .type = type,
         .key_count = (unsigned)row[3].length,
         .is_shown_at_end = row[8].number,
