@@ -70,14 +70,15 @@ $(BPF_OBJECTS): $(B)/%.o: %.c build/config.mk
 $(B)/runtime.bpf: $(BPF_OBJECTS)
 	@$(BPFTOOL) gen object $@ $^
 
-$(B)/embedded_library.c: $(call files,stdlib,*.stp*)
-$(B)/embedded_recipes.c: $(call files,examples,*.stp)
-$(B)/embedded_assets.c: $(call files,runtime/export/assets,*.*)
+# A folder changes when a file is removed from it.
+$(B)/embedded_library.c: $(call files,stdlib,*.stp*) stdlib/.
+$(B)/embedded_recipes.c: $(call files,examples,*.stp) examples/.
+$(B)/embedded_assets.c: $(call files,runtime/export/assets,*.*) runtime/export/assets/.
 $(B)/embedded_runtime.c: $(B)/runtime.bpf
 # .incbin hides the files from compiler caches, so their checksum goes into the source.
 $(EMBEDDED): tools/embed
-	@{ tools/embed $(basename $(@F)) $(filter-out tools/embed,$^); \
-		echo "const char $(basename $(@F))_sum[] = \"$$(cat $^ | cksum)\";"; } >$@
+	@{ tools/embed $(basename $(@F)) $(filter-out tools/embed %/.,$^); \
+		echo "const char $(basename $(@F))_sum[] = \"$$(cat $(filter-out %/.,$^) | cksum)\";"; } >$@
 
 clean:
 	find $(B) -mindepth 1 -maxdepth 1 ! -name config.mk -exec rm -rf {} +
