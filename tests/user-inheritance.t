@@ -1,6 +1,6 @@
 #!/bin/bash
 # Probes in a library that others use: they reach all of the target's tree and no one else, and leave nothing behind.
-# shellcheck source=tests/lib/tap.sh disable=SC2016 # the scripts have their own $
+# shellcheck disable=SC2016 # the scripts have their own $
 . "$(dirname "$0")/lib/tap.sh"
 . "$TESTS/lib/user_probes.sh"
 . "$TESTS/lib/tracefs.sh"

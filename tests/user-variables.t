@@ -20,7 +20,8 @@ probe process.function("inspect") {
     if ($depth != 2) next
     printf("%d %d %d %d %d %d\n", $r->small, $r->half, $r->negative, $r->large, $r->flag, $r->colour)
     printf("%d %d %d %d %d\n", $r->low, $r->middle, $r->high, $r->whole, $r->right)
-    printf("%s %s %d %d\n", user_string($label), user_string($r->link->name), $r->grid[1][$depth], &$r->inner == $r->link)
+    printf("%s %s %d %d\n", user_string($label), user_string($r->link->name), $r->grid[1][$depth],
+           &$r->inner == $r->link)
     link = $r->link
     printf("%d %d %x\n", link->x, @cast($r->opaque, "struct inner")->x, $r->ratio)
     printf("%d %d %d %d %d\n", @var("counter"), $hidden, @var("own"), @defined($r->link), @defined($r->absent))
@@ -64,7 +65,8 @@ probe process.function("many").return { println(@entry(int_arg(2)), " ", $return
 probe syscall.exit_group { if (pid() == target()) println(@var("counter", "'"$WORK/plain"'")) }'
 is "symbols are enough for functions and globals, from any probe" "$out" $'-2 12 40\n45'
 
-run -c "$WORK/gcc-O2" -e 'probe process.function("many") { try { println(@cast($a, "inner")->x) } catch (e) { println(e) } }'
+run -c "$WORK/gcc-O2" -e '
+probe process.function("many") { try { println(@cast($a, "inner")->x) } catch (e) { println(e) } }'
 like "a failed read can be caught" "$out" 'read fault'
 
 run -L "process(\"$WORK/gcc-O2\").function(\"inspect\")"
@@ -82,9 +84,11 @@ refused "a misspelt member" gcc-O2 'function("inspect")' 'println($r->link->y)' 
 refused "one among many" gcc-O2 'function("inspect")' 'println($r->color)' "did you mean 'colour'"
 refused "a whole structure" gcc-O2 'function("inspect")' 'println($r->inner)' 'is a whole struct inner'
 refused "a misspelt function" gcc-O2 'function("stpes")' '' 'did you mean.*"steps"'
-refused "a line without code" gcc-O0 "statement(\"*@user_variables.c:$blank\")" '' "try line $((blank - 1)) or $((blank + 1))"
+refused "a line without code" gcc-O0 "statement(\"*@user_variables.c:$blank\")" '' \
+    "try line $((blank - 1)) or $((blank + 1))"
 refused "a parameter without debuginfo" plain 'function("many")' 'println($a)' 'no debuginfo'
 refused "a statement without debuginfo" plain 'statement("*@*:*")' '' 'no debuginfo'
 many=$(nm "$WORK/gcc-O0" | awk '$3 == "many" { print $1 }')
-refused "the middle of an instruction" gcc-O0 "statement(0x$(printf %x $((0x$many + 2))))" '' 'not the start of an instruction'
+refused "the middle of an instruction" gcc-O0 "statement(0x$(printf %x $((0x$many + 2))))" '' \
+    'not the start of an instruction'
 done_testing

@@ -12,12 +12,14 @@
 
 enum {
     CLOSING_THREADS = 16,
+    DELIVERY_PASSES = 2,
     SETTLING_NS = 1000000000,
 };
 
 /* One handler's breakpoints. */
 struct set {
     struct breakpoints *breakpoints; /* unless inherited, with its own descriptor of the program */
+    bool is_deferred;                /* while it is being given to many */
     uint32_t event;                  /* if inherited */
 };
 
@@ -41,7 +43,8 @@ struct follower {
     GHashTable *members;    /* by process id */
     struct probes *estate;  /* holds what is inherited, which must outlast the task that it was given to */
     uint64_t exposed_until; /* an exit before then may have taken another process's breakpoints along */
-    unsigned late;
+    unsigned late, unreached;
+    int obstacle; /* the errno of the last that was not reached */
     /* Threads that may have been inside fork when they were given an event, too late for that child to inherit it. */
     GHashTable *unsure;
     uint64_t settled_at; /* from then on none is added, or each first child would need events of its own for ever */
@@ -96,7 +99,7 @@ static bool give(const struct follower *follower, const struct set *set, pid_t t
 {
     if (now() < follower->settled_at)
         g_hash_table_add(follower->unsure, GINT_TO_POINTER(thread));
-    return heritage_give(set->event, thread, follower->estate) || errno == ESRCH;
+    return heritage_give(set->event, thread, set->is_deferred, follower->estate) || errno == ESRCH;
 }
 
 static bool set_in_member(const struct follower *follower, const struct set *set, pid_t process, struct member *member)
@@ -114,15 +117,23 @@ static bool set_in_member(const struct follower *follower, const struct set *set
     return true;
 }
 
+static void note_unreached(struct follower *follower)
+{
+    follower->unreached++;
+    follower->obstacle = errno;
+}
+
 static void add_member(struct follower *follower, pid_t process, bool has_inherited)
 {
     struct member *member = g_new0(struct member, 1);
     g_hash_table_insert(follower->members, GINT_TO_POINTER(process), member);
     FOR_EACH (const struct set *, set, follower->sets) {
-        if (has_inherited)
+        if (has_inherited) {
             anchor(follower, set, process, member);
-        else
-            set_in_member(follower, set, process, member);
+        } else if (!set_in_member(follower, set, process, member)) {
+            note_unreached(follower);
+            break;
+        }
     }
     follower->late += !follower->inherits && follower->sets->len;
 }
@@ -146,7 +157,8 @@ static void note_start(struct follower *follower, const struct task_record *reco
     if (record->process != record->thread) {
         if (parent && follower->inherits && !has_inherited)
             FOR_EACH (const struct set *, set, follower->sets)
-                give(follower, set, record->thread);
+                if (!give(follower, set, record->thread))
+                    note_unreached(follower);
     } else if (!parent) {
         remove_member(follower, record->process); /* in case its id was reused, and that news lost */
     } else if (!find_member(follower, record->process)) {
@@ -207,6 +219,9 @@ static void stop(struct probes *probes)
         notice("%u child process%s may have run for a moment before the probes in %s reached %s; without -c or -x "
                "they are set in every process, and miss nothing",
                follower->late, follower->late == 1 ? "" : "es", follower->file, follower->late == 1 ? "it" : "them");
+    if (follower->unreached)
+        notice("the probes in %s could not be set in %u of the target's new tasks: %s", follower->file,
+               follower->unreached, g_strerror(follower->obstacle));
 
     FOR_EACH (const struct set *, set, follower->sets)
         if (!follower->inherits)
@@ -249,6 +264,7 @@ static bool add_set(struct follower *follower, struct breakpoints *breakpoints)
     g_ptr_array_add(follower->sets, g_memdup2(&set, sizeof set));
     if (follower->probes->options.target)
         follower->settled_at = UINT64_MAX;
+    set.is_deferred = follower->inherits && g_hash_table_size(follower->members) > DELIVERY_PASSES;
     GHashTableIter each;
     g_hash_table_iter_init(&each, follower->members);
     for (void *process, *member; g_hash_table_iter_next(&each, &process, &member);)
@@ -256,7 +272,7 @@ static bool add_set(struct follower *follower, struct breakpoints *breakpoints)
             return false;
     if (follower->settled_at)
         follower->settled_at = now() + SETTLING_NS;
-    return true;
+    return !set.is_deferred || heritage_deliver(set.event);
 }
 
 bool follower_add(struct probes *probes, pid_t target, struct breakpoints *breakpoints, const char *file)

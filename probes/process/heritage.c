@@ -76,11 +76,19 @@ uint32_t heritage_create(struct probes *probes, const struct breakpoints *breakp
     return trace_events_define(heritage->events, breakpoints, holder);
 }
 
-bool heritage_give(uint32_t event, pid_t thread, struct probes *holder)
+bool heritage_give(uint32_t event, pid_t thread, bool is_deferred, struct probes *holder)
 {
     struct perf_event_attr inherited = {.type = PERF_TYPE_TRACEPOINT, .config = event, .inherit = true};
     inherited.sample_type = heritage_can_be_swapped() ? 0 : NEVER_SWAPPED;
+    inherited.enable_on_exec = is_deferred; /* with which the kernel expects exec to set the breakpoints */
     return hold_event(inherited, thread, holder);
+}
+
+/* The kernel's pass for a process that is new to the event, here our own, serves all that have it. */
+bool heritage_deliver(uint32_t event)
+{
+    int descriptor = open_event((struct perf_event_attr){.type = PERF_TYPE_TRACEPOINT, .config = event}, 0);
+    return descriptor >= 0 && close(descriptor) == 0;
 }
 
 bool heritage_anchor(uint32_t event, pid_t process, struct probes *holder)

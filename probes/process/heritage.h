@@ -20,8 +20,12 @@ bool heritage_can_be_swapped(void);
 
 /* Defines the event, with the cookies as keys. `holder` keeps the program on it. Gives its id, or 0 with errno. */
 uint32_t heritage_create(struct probes *probes, const struct breakpoints *breakpoints, struct probes *holder);
-/* To a thread and whatever it starts from now on. `holder` keeps that alive. On failure errno says why. */
-bool heritage_give(uint32_t event, pid_t thread, struct probes *holder);
+/*
+ * To a thread and whatever it starts from now on. `holder` keeps that alive. On failure errno says why. To set the
+ * breakpoints in one process, the kernel passes over all that map the file; so for many, defer that, and deliver once.
+ */
+bool heritage_give(uint32_t event, pid_t thread, bool is_deferred, struct probes *holder);
+bool heritage_deliver(uint32_t event);
 /* Keeps a process's breakpoints safe from swaps, and its main thread's children from now on out of them. */
 bool heritage_anchor(uint32_t event, pid_t process, struct probes *holder);
 /* Once every holder has let go: has the events' definitions removed. */

@@ -79,19 +79,22 @@ static void judge_company(struct trampolines *trampolines)
     trampolines->company = !is_plain ? COMPANY_UNSAFE : is_known ? COMPANY_PLAIN : COMPANY_UNKNOWN;
 }
 
-/* These return twice, look at who called them, or run the program's own code. */
+/* They return twice, or ask who called them. */
+static bool minds_its_caller(const char *name)
+{
+    return pattern_matches("{*setjmp*,*longjmp*,{get,set,swap,make}context,vfork,clone,clone3,dl{,m}open*,dl{,v}sym*,"
+                           "libc_dl*,dl_*,*mcount*,fentry*,backtrace,Unwind_*,cxa_*}",
+                           name + strspn(name, "_"));
+}
+
+/* Or they run the program's own code. */
 static bool is_delicate(const char *name)
 {
-    static const char *const patterns[] = {
-        "*setjmp*", "*longjmp*", "*context", "vfork",    "clone*",        "dl*",      "libc_start*", "start",
-        "*mcount*", "fentry*",   "*sort*",   "*ftw*",    "twalk*",        "*exit*",   "Unwind_*",    "cxa_*",
-        "*search",  "[lt]find",  "tdelete",  "tdestroy", "pthread_once*", "scandir*", "backtrace",
-    };
-    name += strspn(name, "_");
-    for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-        if (pattern_matches(patterns[i], name))
-            return true;
-    return false;
+    return minds_its_caller(name) ||
+           pattern_matches(
+               "{start,libc_start*,clone_internal*,dlclose,dlerror_run,[mq]sort*,*ftw*,[blt]search,[lt]find,"
+               "twalk*,tdelete,tdestroy,scandir*,pthread_once*,*exit,run_exit_handlers}",
+               name + strspn(name, "_"));
 }
 
 static bool is_in_glibc(const char *name)
@@ -144,13 +147,13 @@ static bool sees_return_address(struct trampolines *trampolines, uint64_t functi
     for (size_t i = 0; i < descent.count; i++) {
         struct plt_stub stub;
         if (plt_stub_at(binary->file, descent.functions[i], &stub)) {
-            if (stub.import && is_delicate(stub.import))
+            if (stub.import && minds_its_caller(stub.import))
                 return true;
             continue;
         }
         const struct elf_symbol *symbol = binary_symbol_at(binary, descent.functions[i]);
         const struct exits *exits = trampolines_exits(trampolines, descent.functions[i]);
-        if (exits->reads_return_address || (i && symbol && is_delicate(symbol->name)) ||
+        if (exits->reads_return_address || (symbol && minds_its_caller(symbol->name)) ||
             (exits->may_leave_by_import && !is_glibc(binary) && has_symbol(binary, SHT_DYNSYM, loader_calls)))
             return true;
         meet(&descent, exits->successors);

@@ -76,8 +76,8 @@ check_lost_returns() {
 # check_running_target NAME PID: of a server.
 check_running_target() {
     start -x "$2" -e 'global n probe process.begin { n++ } probe process.thread.begin { n += 100 }
-        probe begin { printf("%s ", execname()) } probe end { println(n, " ", execname()) }'
+        probe end { println(n, " ", pid() == stp_pid()) }'
     ask "$1" fork
     finish INT
-    is "a running target begins once, and so does its new child" "$out" "stacktap 2 stacktap"
+    is "a running target begins once, and so does its new child" "$out" "2 1"
 }

@@ -1,5 +1,6 @@
 #!/bin/bash
 # tests/user-inheritance.t in a guest, where it also kills a control group. KERNEL=6.12 chooses that one.
+# shellcheck disable=SC2016 # for the linker
 if [[ ! ${PREBUILT-} ]]; then
     exec "$(dirname "$0")/../guest/run" "${KERNEL:-6.1}" "$(realpath "$0")"
 fi

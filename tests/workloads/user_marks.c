@@ -26,7 +26,8 @@ int main(int count, char **arguments)
     STAP_PROBE1(shop, order__placed, (unsigned char)200);
     STAP_PROBE1(shop, order__placed, (short)-count);
     /* clang-format off */
-    __asm__ volatile(STAP_PROBE_ASM(shop, forms, -1@%%al 1@%%ah -4@$-5 8@(%%rbx) -8@8(%%rbx,%%rcx,8) 8@table+8(%%rip) 8@16+table(%%rip))
+    __asm__ volatile(STAP_PROBE_ASM(shop, forms, -1@%%al 1@%%ah -4@$-5 8@(%%rbx)
+                                    -8@8(%%rbx,%%rcx,8) 8@table+8(%%rip) 8@16+table(%%rip))
                      : : "a"(0x7fe), "b"(table), "c"(2L) : "memory");
     __asm__ volatile(STAP_PROBE_ASM(shop, vector, 8f@%%xmm0 8@$3) : : "r"(arguments));
     /* clang-format on */
