@@ -1,5 +1,7 @@
 #include "lib/error.h"
 
+#include "lib/harmless.h"
+
 #include <errno.h>
 #include <stdio.h>
 
@@ -35,5 +37,12 @@ void notice(const char *format, ...)
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    fprintf(stderr, "stacktap: %s\n", text);
+    /* It may hold the paths and names of traced programs. */
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GString) shown = g_string_new("stacktap: ");
+    for (char **line = lines; *line; line++) {
+        g_autofree char *harmless = harmless_copy(*line);
+        g_string_append_printf(shown, "%s\n", harmless);
+    }
+    fputs(shown->str, stderr);
 }

@@ -18,13 +18,24 @@ size_t harmless_length(const char *text)
     return (size_t)(g_utf8_next_char(text) - text);
 }
 
+static const char *harmless_end(const char *text)
+{
+    for (size_t length; (length = harmless_length(text));)
+        text += length;
+    return text;
+}
+
+bool is_harmless(const char *text)
+{
+    return !*harmless_end(text);
+}
+
 char *harmless_copy(const char *text)
 {
     GString *out = g_string_new(NULL);
     while (*text) {
         const char *start = text;
-        for (size_t length; (length = harmless_length(text));)
-            text += length;
+        text = harmless_end(text);
         g_string_append_len(out, start, text - start);
         if (*text)
             g_string_append_printf(out, "\\x%02x", (unsigned char)*text++);

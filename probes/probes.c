@@ -1,4 +1,6 @@
 /* Passes each question to the family that can answer it. */
+#include "lib/harmless.h"
+#include "lib/list.h"
 #include "probes/family.h"
 
 static const struct probe_family *const families[] = {
@@ -12,11 +14,23 @@ static struct probes *probes_of(struct resolver *resolver)
     return (struct probes *)resolver;
 }
 
+/* Names from a program's symbols go into listings, messages and the script's constants. */
+static const char *made_harmless(struct probes *probes, const char *text)
+{
+    return !text || is_harmless(text) ? text : arena_own(probes->arena, harmless_copy(text), g_free);
+}
+
 static bool match(struct resolver *resolver, const struct probe_point *point, GPtrArray *sites, GError **error)
 {
+    guint first = sites->len;
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
         if (!families[i]->match(probes_of(resolver), point, sites, error))
             return false;
+    for (guint i = first; i < sites->len; i++) {
+        struct site *site = sites->pdata[i];
+        for (size_t j = 0; j < SITE_TEXTS; j++)
+            site->texts[j] = made_harmless(probes_of(resolver), site->texts[j]);
+    }
     return true;
 }
 
@@ -114,6 +128,8 @@ void probes_list_variables(struct probes *probes, const struct site *site, GPtrA
 {
     if (site->family->list_variables)
         site->family->list_variables(probes, site, variables);
+    FOR_EACH (const char *, variable, variables)
+        variables->pdata[variable_index] = (char *)made_harmless(probes, variable);
 }
 
 const char *probes_mechanism(struct probes *probes G_GNUC_UNUSED, const struct site *site)

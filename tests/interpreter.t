@@ -82,9 +82,9 @@ on_terminal() {
 }
 foreign='for (i = 0; i < 1; i++) x = sprintf("%c[31m%c]0;t%c%c%c%c", 27 + i, 27 + i, 7 + i, 13 + i, 194 + i, 155 + i);'
 is "computed text does not drive a terminal" "$(on_terminal "$foreign"' printf("\033[1m%s€", x);')" \
-    '^[[1m\033[31m\033]0;t\007\015M-B\233M-bM-^BM-,'
+    '^[[1m\033[31m\033]0;t\007\015\302\233M-bM-^BM-,'
 is "but may set colours if the script's own strings do" "$(on_terminal "$foreign"' print(x . "\033[0m");')" \
-    '^[[31m\033]0;t\007\015M-B\233^[[0m'
+    '^[[31m\033]0;t\007\015\302\233^[[0m'
 begin "$foreign print(x)"
 is "a pipe gets the bytes as they are" "$out" $'\e[31m\e]0;t\a\r\xc2\x9b'
 

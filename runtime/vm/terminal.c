@@ -1,16 +1,17 @@
 #include "runtime/vm/terminal.h"
 
 #include "lang/ir/query.h"
+#include "lib/harmless.h"
 
 #include <string.h>
 
 enum {
     ESCAPE = 0x1b,
     DELETE = 0x7f,
-    FIRST_C1 = 0x80,
-    LAST_C1 = 0x9f,
-    UTF8_C1_LEAD = 0xc2,
+    LONGEST_CHARACTER = 4,
 };
+
+#define UNFINISHED ((gunichar)-2)
 
 static void allow_text(struct terminal *terminal, const char *text)
 {
@@ -54,29 +55,43 @@ static bool is_plain_sequence(const char *escape)
     return last && strchr("mABCDEFGHJKsu", last);
 }
 
-static bool is_harmful(const struct terminal *terminal, const char *place, uint8_t previous)
+/* A script may print a character a byte at a time. `before` is what has been printed. */
+static bool continues_character(const char *before, size_t length, char byte)
 {
-    uint8_t byte = (uint8_t)*place;
-    /* These are controls alone and in their UTF-8 form, and otherwise parts of other characters. */
-    if (byte >= FIRST_C1 && byte <= LAST_C1)
-        return previous < FIRST_C1 || previous == UTF8_C1_LEAD;
-    if (byte >= ' ' && byte != DELETE)
+    if ((uint8_t)byte <= DELETE)
         return false;
-    return !terminal->allows[byte] || (byte == ESCAPE && !is_plain_sequence(place));
+    char bytes[LONGEST_CHARACTER + 1] = {0};
+    size_t taken = 0;
+    if ((byte & 0xc0) == 0x80)
+        while (taken < MIN(length, LONGEST_CHARACTER - 1) && (before[length - ++taken] & 0xc0) == 0x80)
+            continue;
+    *(char *)mempcpy(bytes, before + length - taken, taken) = byte;
+    return harmless_length(bytes) == taken + 1 || g_utf8_get_char_validated(bytes, (gssize)taken + 1) == UNFINISHED;
+}
+
+/* The length of the character that starts the text, or 0 if it may not pass. */
+static size_t passing_length(const struct terminal *terminal, const char *text)
+{
+    uint8_t byte = (uint8_t)*text;
+    if (byte >= ' ' && byte != DELETE)
+        return harmless_length(text);
+    return terminal->allows[byte] && (byte != ESCAPE || is_plain_sequence(text));
 }
 
 void terminal_guard(const struct terminal *terminal, GString *text, size_t start)
 {
     size_t first = start;
-    while (first < text->len && !is_harmful(terminal, text->str + first, first ? text->str[first - 1] : 0))
-        first++;
-    if (first == text->len)
+    for (size_t length; first < text->len && (length = passing_length(terminal, text->str + first));)
+        first += length;
+    if (first == text->len || (text->len == start + 1 && continues_character(text->str, start, text->str[start])))
         return;
     g_autoptr(GString) rest = g_string_new_len(text->str + first, (gssize)(text->len - first));
     g_string_truncate(text, first);
-    for (size_t i = 0; i < rest->len; i++)
-        if (is_harmful(terminal, rest->str + i, text->len ? text->str[text->len - 1] : 0))
-            g_string_append_printf(text, "\\%03o", (uint8_t)rest->str[i]);
+    for (size_t i = 0, length; i < rest->len; i += MAX(length, 1)) {
+        length = passing_length(terminal, rest->str + i);
+        if (length)
+            g_string_append_len(text, rest->str + i, (gssize)length);
         else
-            g_string_append_c(text, rest->str[i]);
+            g_string_append_printf(text, "\\%03o", (uint8_t)rest->str[i]);
+    }
 }

@@ -2,6 +2,7 @@
  * Keeps traced programs from driving a terminal. What a print statement spells out itself goes through untouched.
  * In text that was computed, a control character is shown as "\ooo", unless it is a newline, a tab, or one that the
  * script's own literals hold. Even then, ESC may only start a sequence that sets colours, moves the cursor or erases.
+ * Beyond ASCII, only what lib/harmless.h allows passes.
  */
 #pragma once
 

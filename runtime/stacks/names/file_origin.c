@@ -9,6 +9,7 @@
 
 enum {
     SLOW_BYTES = 64 << 20,
+    SHOWN_CHARACTERS = 40,
 };
 
 struct file_origin {
@@ -42,7 +43,8 @@ static bool show_progress(const struct file_origin *self)
     if ((self->origin.naming->bytes_opened < SLOW_BYTES && !self->search.debuginfod) || !isatty(STDERR_FILENO))
         return false;
     g_autofree char *name = g_path_get_basename(self->origin.label);
-    fprintf(stderr, "stacktap: reading the symbols of %.40s...", name);
+    g_autofree char *start = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), SHOWN_CHARACTERS));
+    fprintf(stderr, "stacktap: reading the symbols of %s...", start);
     return true;
 }
 

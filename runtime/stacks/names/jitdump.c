@@ -308,19 +308,12 @@ static const char *v8_script(struct jitdump *dump, const char *name)
     return path;
 }
 
-static bool is_clean(const char *text)
-{
-    g_autofree char *shown = harmless_copy(text);
-    return *text && !strcmp(shown, text);
-}
-
-/* Node 20 writes a script's path after freeing it, so that its first bytes are the allocator's, with NULs among them.
- */
+/* Node 20 writes a script's path after freeing it, so its first bytes are the allocator's, with NULs among them. */
 static const char *read_v8_file(struct reader *record, const char *script)
 {
     struct reader start = *record;
     const char *file = reader_string(record);
-    if (file && is_clean(file))
+    if (file && *file && is_harmless(file))
         return file;
     size_t size = script ? strlen(script) + 1 : 0, spoilt = MIN(size - 1, V8_SPOILT_BYTES);
     const char *bytes = script ? reader_bytes(&start, size) : NULL;
