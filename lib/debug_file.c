@@ -17,6 +17,7 @@ enum {
     LARGEST_EMBEDDED = 256 << 20,
     LARGEST_CHECKSUMMED = INT32_MAX,
     MOST_REFUSALS = 100,
+    NOBODY = 65534,
 };
 
 /* One search for one file. */
@@ -71,8 +72,11 @@ static void try_roots(struct hunt *hunt, const char *directory, const char *rest
         try_path(hunt, NULL, hunt->search->sysroot, inside);
     }
     try_path(hunt, view, "", path);
-    if (view && view->root >= 0)
-        try_path(hunt, &(struct file_view){-1, view->uid, view->gid}, "", path);
+    if (!view || view->root < 0)
+        return;
+    /* A container's root is nobody outside it. */
+    struct file_view outside = view_as_user(-1, view->uid ?: NOBODY);
+    try_path(hunt, &outside, "", path);
 }
 
 /* A path below each folder of debug files. */

@@ -43,7 +43,7 @@ static int open_regular(int root, const char *path, int flags, GError **error)
     return descriptor;
 }
 
-int safe_open(const struct file_view *view, const char *path, int flags, GError **error)
+static int open_as_user(const struct file_view *view, const char *path, int flags, GError **error)
 {
     if (!view || view->uid == geteuid())
         return open_regular(view ? view->root : -1, path, flags, error);
@@ -59,4 +59,15 @@ int safe_open(const struct file_view *view, const char *path, int flags, GError 
         descriptor = open_regular(view->root, path, flags, error);
     take_rights(&ours);
     return descriptor;
+}
+
+int safe_open(const struct file_view *view, const char *path, int flags, GError **error)
+{
+    int descriptor = view && view->has_own_files ? open_regular(view->root, path, flags, NULL) : -1;
+    struct stat status;
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_uid == view->uid)
+        return descriptor;
+    if (descriptor >= 0)
+        close(descriptor);
+    return open_as_user(view, path, flags, error);
 }

@@ -10,6 +10,7 @@ struct file_view {
     int root; /* a descriptor of its root directory, borrowed; -1 for ours */
     uid_t uid;
     gid_t gid;
+    bool has_own_files; /* a file of the user's will do, even in a folder that is closed to them */
 };
 
 /* The traced user's groups are not known, so the view has one that no system gives out. */

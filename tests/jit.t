@@ -32,6 +32,12 @@ def scene(name, more=""):
     return sorted((frames[0], count) for frames, count in stacks), err
 
 
+def names_until(name, wanted):
+    """For a scene that goes on for ever."""
+    stop = f'probe timer.ms(10) {{ foreach (s in stacks) if (isinstr(sprint_stack(s), "{wanted}")) exit() }}'
+    return {frame for frame, _ in scene(name, stop)[0]}
+
+
 def hottest(*command):
     stacks, _ = profile("timer.profile", *command)
     counts = Counter()
@@ -44,19 +50,30 @@ def hottest(*command):
 begin()
 EXACT = [("", 1), ("long+0x6f/0x71 at toy.js:12", 1), ("reused+0xb/0xd at toy.js:20", 2),
          ("short+0xb/0xd at toy.js:2", 1), ("short+0xb/0xd at toy.js:2", 3)]  # fmt: skip
-check("JIT samples attributed 64 bytes off: exact names, offsets and lines, across a move and a reuse", scene("adjacent")[0], EXACT)
+check("JIT samples attributed 64 bytes off: exact names, offsets and lines, across a move and a reuse",
+      scene("adjacent")[0], EXACT)
 check("JIT samples attributed 64 bytes off: V8's shifted lines", scene("like_v8")[0], EXACT)
 check("a running JIT that holds records back is named only where its code has not changed",
       scene("buffered", "probe syscall.getpgid { exit() }")[0], [("", 1), ("kept+0xb/0xd", 1)])
-KILL = 'global done probe syscall.getpgid { done = 1 } probe timer.ms(10) { if (done == 1 && done++) system(sprintf("kill -USR1 %d", target())) }'
+KILL = """global done probe syscall.getpgid { done = 1 }
+          probe timer.ms(10) { if (done == 1 && done++) system(sprintf("kill -USR1 %d", target())) }"""
 check("and so is one that was killed", scene("buffered", KILL)[0], [("", 1), ("kept+0xb/0xd", 1)])
+for kind in "fifo", "device", "linked", "truncated":
+    check(f"a jitdump that is then {kind} gives its own name or none",
+          scene(f"{kind}_dump")[0] in ([("own+0xb/0xd", 1)], [("", 1)]), True)
+
+check("a perf map written at exit", scene("perf_map")[0],
+      [("", 1), ("last+0xb/0xd", 1), ("two words\\x1b[2J+0xb/0xd", 1)])
 check("a perf map does not give a sample the name of later code", scene("reused_map")[0][0][0], "")
-UNTIL_NAMED = 'probe timer.ms(10) { foreach (s in stacks) if (isinstr(sprint_stack(s), "second")) exit() }'
-check("but names the samples that come after the reuse", [name for name, _ in scene("stale_map", UNTIL_NAMED)[0]], ["", "second+0xb/0xd"])
+check("but names the samples that come after the reuse", names_until("stale_map", "second"), {"", "second+0xb/0xd"})
 check("a perf map whose writer held entries back names nothing", scene("buffered_map")[0], [("", 1)])
-check("a perf map is not that of an earlier program with the pid", scene("successor_map")[0], [("", 1), ("successor+0xb/0xd", 2)])
-check("a perf map written at exit", scene("perf_map")[0], [("", 1), ("last+0xb/0xd", 1), ("two words\\x1b[2J+0xb/0xd", 1)])
-for kind, title in {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link", "fifo": "that is a FIFO", "device": "that is a device"}.items():
+check("a perf map is not that of an earlier program with the pid", scene("successor_map")[0],
+      [("", 1), ("successor+0xb/0xd", 2)])
+check("a link for /tmp is followed in the process's own root", names_until("linked_tmp", "inside"), {"inside+0xb/0xd"})
+UNUSED_MAPS = {"old": "older than the process", "foreign": "of another user", "linked": "that is a symbolic link",
+               "hard_linked": "that is a hard link to another user's", "fifo": "that is a FIFO",
+               "device": "that is a device"}  # fmt: skip
+for kind, title in UNUSED_MAPS.items():
     frames, errors = scene(f"{kind}_map")
     check(f"a perf map {title} is not used", (frames, "no perf map" in errors), ([("", 1)] * 3, True))
 
@@ -67,6 +84,6 @@ if int(subprocess.check_output(["node", "--version"])[1:].split(b".")[0]) < 20:
 check("node's jitdump", hottest(*node, "--perf-prof", SOURCES / "spin.js"), re.compile(rf"\*scramble \S+{line}$", re.M))
 check("node's perf map", hottest(*node, "--perf-basic-prof", SOURCES / "spin.js"), re.compile(r"\*scramble "))
 shell('javac -J-XX:TieredStopAtLevel=1 -d . "$SRC/Spin.java"')
-check("Java's perf map", hottest("java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer", "-cp", ".", "Spin"),
-      re.compile(r"Spin\.scramble\(int\)"))
+java = ["java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:+PreserveFramePointer"]
+check("Java's perf map", hottest(*java, "-cp", ".", "Spin"), re.compile(r"Spin\.scramble\(int\)"))
 end()

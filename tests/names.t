@@ -28,7 +28,8 @@ def compilers():
     }  # fmt: skip
     for number, (title, compiler) in enumerate(builds.items()):
         shell(f'{compiler} -O2 "$SRC/layers.c" -o layers{number}')
-        yield f"inlined functions and lines: {title}", place(f"layers{number}", symbols(f"layers{number}")["spot"]), layers()
+        program = f"layers{number}"
+        yield f"inlined functions and lines: {title}", place(program, symbols(program)["spot"]), layers()
     shell('g++ -O2 -g "$SRC/lambda.cpp" -o lambda')
     at = f" at {SOURCES}/lambda.cpp:"
     yield "C++: a method inlined into a lambda", place("lambda", symbols("lambda")["spot"]), [
@@ -91,8 +92,10 @@ def symbol_tables():
 
 
 def go():
-    shell('cp "$SRC/counter.go" .; export CGO_ENABLED=0 GOCACHE="$PWD/cache"; go build -o go counter.go; strip go -o go-stripped')
-    address = int(re.search(r"(\w+):\s+imul ", shell("objdump --no-show-raw-insn '--disassemble=main.(*counter).add' go"))[1], 16)
+    shell("""cp "$SRC/counter.go" .; export CGO_ENABLED=0 GOCACHE="$PWD/cache"
+             go build -o go counter.go; strip go -o go-stripped""")
+    code = shell("objdump --no-show-raw-insn '--disassemble=main.(*counter).add' go")
+    address = int(re.search(r"(\w+):\s+imul ", code)[1], 16)
     frames = [f"main.(*counter).{name} at {Path.cwd()}/counter.go:{line_of('counter.go', comment)}"
               for name, comment in [("grow (inlined)", "at grow"), ("add", "at add")]]
     yield "Go", place("go", address), frames
@@ -121,7 +124,8 @@ def damaged_files():
         path, offset = where[number % 2]
         image = bytearray(Path(path).read_bytes())
         for _ in range(8):
-            image[generator.choice([generator.randrange(0x400), -generator.randrange(0x1800)])] = generator.randrange(256)
+            byte = generator.randrange(256)
+            image[generator.choice([generator.randrange(0x400), -generator.randrange(0x1800)])] = byte
         Path(f"damaged{number}").write_bytes(image)
         places.append((f"damaged{number}", offset))
     found, _ = describe(places + where[:1])

@@ -106,11 +106,23 @@ bool binary_is_program(const struct binary *binary)
     return binary->file->header.e_type == ET_EXEC || debug->len;
 }
 
+/* The file's owner chose its links, so they are followed with that user's rights. */
+static struct debug_search search_for(const struct binary *binary, struct file_view *view)
+{
+    struct stat status;
+    *view = view_as_user(-1, fstat(binary->file->descriptor, &status) ? geteuid() : status.st_uid);
+    view->has_own_files = true;
+    struct debug_search search = search_of(binary->types);
+    search.view = view->uid ? view : NULL;
+    return search;
+}
+
 static struct elf_file *separate_debug_file(struct binary *binary)
 {
     if (!binary->has_looked_for_debug_file) {
         binary->has_looked_for_debug_file = true;
-        struct debug_search search = search_of(binary->types);
+        struct file_view view;
+        struct debug_search search = search_for(binary, &view);
         binary->debug_file = own_file(binary->arena, debug_file_find(binary->file, &search));
     }
     return binary->debug_file;
@@ -120,7 +132,8 @@ Dwarf *binary_dwarf(struct binary *binary)
 {
     if (!binary->has_looked_for_dwarf) {
         binary->has_looked_for_dwarf = true;
-        struct debug_search search = search_of(binary->types);
+        struct file_view view;
+        struct debug_search search = search_for(binary, &view);
         struct debug_info *info = debug_info_open(binary->file, &search);
         if (!info && separate_debug_file(binary))
             info = debug_info_open(binary->debug_file, &search);

@@ -19,7 +19,8 @@ out=$(<"$WORK/stacks")
 is 'every frame has a name' "$status:$err" 0:
 like "a module's frames have its name" "$out" " : v9fs_[a-z_]+\+$hex/$hex \[9p\]"
 unlike 'our own frames are gone' "$out" 'bpf|__traceiter'
-like 'a function probe starts at its function' "$out" "read in vfs_read$nl $hex : vfs_read\+[^$nl]*$nl $hex : ksys_read\+"
+like 'a function probe starts at its function' "$out" \
+    "read in vfs_read$nl $hex : vfs_read\+[^$nl]*$nl $hex : ksys_read\+"
 like 'a return probe leads to the caller' "$out" "return$nl( $hex : vfs_read\+[^$nl]*$nl)? $hex : ksys_read\+"
 
 run --target-only -c 'dd if=/dev/zero of=/dev/null bs=1 status=none' -T 60 -e '

@@ -79,7 +79,8 @@ def loaded_segments(path):
 
 def place(path, address):
     """A file and an offset in it, for an address as linked."""
-    return path, next(offset + address - at for at, offset, size, _ in loaded_segments(path) if at <= address < at + size)
+    segments = loaded_segments(path)
+    return path, next(offset + address - at for at, offset, size, _ in segments if at <= address < at + size)
 
 
 def describe(places, options=(), prefix=(), then=None, probes="", **environment):

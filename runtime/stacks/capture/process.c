@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int open_regular_file(const char *path)
@@ -55,17 +57,35 @@ char *directory_key(const char *path)
     return g_strdup_printf("%llx %llx", status.stx_mnt_id, status.stx_ino);
 }
 
+/* Links in the path mean what they do to the process. */
+static int open_directory(pid_t thread, const char *path)
+{
+    g_autofree char *link = g_strdup_printf("/proc/%d/root", thread);
+    int root = open(link, O_PATH | O_CLOEXEC);
+    if (root < 0)
+        return -1;
+    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int descriptor = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    close(root);
+    return descriptor;
+}
+
 int directories_hold(struct raw_stacks *raw, pid_t thread, const char *path)
 {
-    g_autofree char *theirs = g_strdup_printf("/proc/%d/root%s", thread, path);
-    g_autofree char *key = directory_key(theirs), *our_key = directory_key(path);
-    if (!key || !g_strcmp0(key, our_key))
+    int descriptor = open_directory(thread, path);
+    if (descriptor < 0)
         return -1;
-    void *known;
-    if (g_hash_table_lookup_extended(raw->directories, key, NULL, &known))
-        return GPOINTER_TO_INT(known);
-    int descriptor = descriptor_if_spare(open(theirs, O_PATH | O_DIRECTORY | O_CLOEXEC));
-    if (descriptor >= 0)
-        g_hash_table_insert(raw->directories, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
+    g_autofree char *theirs = g_strdup_printf("/proc/self/fd/%d", descriptor);
+    g_autofree char *key = directory_key(theirs), *our_key = directory_key(path);
+    bool is_ours = !key || !g_strcmp0(key, our_key);
+    void *known = NULL;
+    if (is_ours || g_hash_table_lookup_extended(raw->directories, key, NULL, &known)) {
+        close(descriptor);
+        return is_ours ? -1 : GPOINTER_TO_INT(known);
+    }
+    if (descriptor_if_spare(descriptor) < 0)
+        return -1;
+    g_hash_table_insert(raw->directories, g_steal_pointer(&key), GINT_TO_POINTER(descriptor));
     return descriptor;
 }

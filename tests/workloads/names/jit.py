@@ -32,7 +32,7 @@ def run(at, times=1):
 class Dump:
     def __init__(self, path=f"jit-{os.getpid()}.dump", padding=0):
         self.file = open(path, "w+b", buffering=0)
-        self.file.write(struct.pack("<6I2Q", 0x4A695444, 1, 48, 62, padding, os.getpid(), time.monotonic_ns(), 0) + bytes(8))
+        self.file.write(struct.pack("<6I2Q8x", 0x4A695444, 1, 48, 62, padding, os.getpid(), time.monotonic_ns(), 0))
         self.announcement = mmap.mmap(self.file.fileno(), 48, flags=mmap.MAP_PRIVATE, prot=5)
         self.index = 0
 
@@ -45,7 +45,8 @@ class Dump:
         self.record(2, struct.pack("<QQ", address, len(entries)) + b"".join(entries))
         self.record(99, b"a record of a later version")
         self.index += 1
-        self.record(0, struct.pack("<II4Q", 0, 0, address, address, len(code), self.index) + name.encode() + b"\0" + code)
+        fields = struct.pack("<II4Q", 0, 0, address, address, len(code), self.index)
+        self.record(0, fields + name.encode() + b"\0" + code)
         return self.index
 
     def move(self, index, old, new):
@@ -150,6 +151,53 @@ def foreign_map():
 def linked_map():
     perf_map("target.map")
     os.symlink(os.path.abspath("target.map"), MAP)
+
+
+def hard_linked_map():
+    perf_map(f"{MAP}.other")
+    os.chown(f"{MAP}.other", 65534, 65534)
+    os.link(f"{MAP}.other", MAP)
+    os.unlink(f"{MAP}.other")
+
+
+def linked_tmp():
+    """In a root of its own, where /tmp is a link that means something else outside. It stays."""
+    os.makedirs("root/elsewhere")
+    os.symlink("/elsewhere", "root/tmp")
+    os.chroot("root")
+    write_code(0)
+    name_in_map("inside")
+    while True:
+        run(0)
+
+
+def replace_dump(make):
+    dump = Dump()
+    dump.load("own", 0)
+    os.rename(dump.file.name, "moved.dump")
+    make(dump.file.name)
+    run(0)
+
+
+def fifo_dump():
+    replace_dump(os.mkfifo)
+
+
+def device_dump():
+    replace_dump(lambda path: os.symlink("/dev/zero", path))
+
+
+def linked_dump():
+    other = Dump("other.dump")
+    other.load("secret", 0)
+    replace_dump(lambda path: os.symlink("other.dump", path))
+
+
+def truncated_dump():
+    dump = Dump()
+    dump.load("own", 0)
+    run(0)
+    dump.file.truncate(130)
 
 
 def device_map():
