@@ -13,7 +13,9 @@ calls=(
     'print(usymline(uaddr()))' 'print(usymfileline(uaddr()))' 'print(usymname(ustack(1)))' 'print(ustack(9999))'
     'print(usymname(1), usymdata(1), symname(1), umodname(1))' 'print_ustack("")'
     'print_backtrace()' 'print(sprint_backtrace())' 'print(backtrace())' 'print(callers(2))'
-    'print(symdata(stack(1)))' 'print(modname(stack(1)))' 'print(caller())'
+    'print(symdata(stack(1)))' 'print(modname(stack(1)))' 'print(caller())' 'printf("%#x", caller_addr())'
+    'print_syms(backtrace())' 'print(sprint_syms(backtrace()))' 'print(sprint_usyms(ubacktrace()))'
+    'print_stack_fileline(ubacktrace())' 'print_backtrace_fileline()' 'print(symfile(1), symline(2))'
 )
 run --target-only -c "$app" -e "global pc, text
     probe syscall.getppid { pc = uaddr() }
@@ -52,6 +54,14 @@ gives 'print(callers(2))' "^$first $second$"
 gives 'print(symdata(stack(1)))' "^[A-Za-z_0-9.]+\+$hex/$hex \[kernel\]$"
 gives 'print(modname(stack(1)))' '^kernel$'
 gives 'print(caller())' "^[A-Za-z_0-9.]+ $second$"
+gives 'printf("%#x", caller_addr())' "^$second$"
+same() { is "$1" "${got[$1]}" "${got[$2]}"; }
+same 'print_syms(backtrace())' 'print_backtrace()'
+same 'print(sprint_syms(backtrace()))' 'print_backtrace()'
+same 'print(sprint_usyms(ubacktrace()))' 'print_ubacktrace()'
+same 'print_stack_fileline(ubacktrace())' 'print_ubacktrace_fileline()'
+gives 'print_backtrace_fileline()' " : do_syscall_64\+$hex/$hex (at [^ ]+ )?\[kernel\]"
+gives 'print(symfile(1), symline(2))' '^0x10x2$'
 
 is 'an address kept as a number is named after the process has gone' "${answers[-3]}" leaf
 like 'and so is a list of addresses' "${answers[-2]}" "^ $hex : middle\+[^$nl]*$nl $hex : main\+[^$nl]*$nl$"
