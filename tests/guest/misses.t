@@ -10,10 +10,8 @@ run --target-only -c "$WORK/rarities crowd" -e 'global unseen
     probe kernel.function("__x64_sys_s[eh][mt]*").return { unseen-- }
     probe end { println(unseen) }'
 is "returns that had no room" "$(skipped)" "$out"
-run --target-only -c "$WORK/rarities crowd" -e 'global n
-    probe kernel.function("__x64_sys_s[eh][mt]*").return.maxactive(500) { n[ppfunc()]++ }
-    probe end { println(n["__x64_sys_semop"]) }'
-is ".maxactive makes room" "$out$err" 400
+run --explain -e 'probe kernel.function("__x64_sys_s[eh][mt]*").return.maxactive(500) { println(1) }'
+like ".maxactive asks for fexit, which needs none" "$out" '__x64_sys_semop[^(]*\)\.return[^(]*fexit'
 
 # Each handler sets off its own probe once.
 counts() {
@@ -44,11 +42,12 @@ EOF
 like "the prompt learns of a new module" "$out$err" 'dummy 0$'
 rmmod dummy
 
-# The kernel itself has several functions of that name.
-modprobe -d "$KERNEL_ROOT" -a vfat nls_cp437 nls_ascii
+# Both file systems have a function of that name, and a search by name finds the last one's.
+modprobe -d "$KERNEL_ROOT" -a vfat msdos nls_cp437 nls_ascii
 truncate -s 1M /dev/shm/disk && /run/busybox mkdosfs /dev/shm/disk && mkdir "$WORK/disk"
-run --target-only -c "mount /dev/shm/disk $WORK/disk" -e 'probe module("fat").function("init_once") { n = 1 } global n'
-is "a module's function is told from its namesakes" "$out$err" 'n=1'
+run --target-only -c "mount -t vfat /dev/shm/disk $WORK/disk" -e '
+    probe module("vfat").function("setup") { print_backtrace() }'
+like "a module's function is told from its namesakes" "$out" '^ 0x[0-9a-f]+ : setup[^ ]* \[vfat\]'
 umount "$WORK/disk" && rm /dev/shm/disk
 
 run -l 'module("9pnet").trace("9p_client_req")'
