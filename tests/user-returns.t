@@ -36,8 +36,10 @@ probe process.function("tail").return { println(ppfunc(), " to ", usymname(uaddr
 is "the caller is right on entry, and on either kind of return" "${out/survived$'\n'/}" \
     $'deep to main\ntail to main\nempty main'
 
-run -c "$WORK/user_returns" -e 'probe process.function("vector").return { println(1) }'
-like "an instruction that kernels misread is refused" "$status $err" '^1 .*cannot safely probe'
+for function in vector exchange padded; do
+    run -c "$WORK/user_returns" -e "probe process.function(\"$function\") { println(1) }"
+    like "what kernels misread or refuse is an error: $function" "$status $err" '^1 .*cannot safely probe'
+done
 
 run -c "$WORK/coroutines" -e "$count_all"
 like "coroutines survive" "$status $out" '^0 survived.*yields 10 '

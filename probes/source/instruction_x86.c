@@ -40,8 +40,15 @@ bool instruction_can_be_probed(const struct binary *binary, uint64_t address)
 {
     struct reader code = elf_file_read_at(binary->file, address);
     uint64_t byte = reader_unsigned(&code, 1);
-    for (int length = 1; length < LONGEST_INSTRUCTION && is_plain_prefix(byte); length++)
+    bool has_size_prefix = false, has_high_register = false;
+    for (int length = 1; length < LONGEST_INSTRUCTION && is_plain_prefix(byte); length++) {
+        has_size_prefix |= byte == 0x66;
+        has_high_register = (byte & 0xf1) == 0x41;
         byte = reader_unsigned(&code, 1);
+    }
+    /* The kernel takes an exchange with %r8 for a NOP. It refuses the padded call that finds a thread's variables. */
+    if (byte == 0x90 ? has_high_register : has_size_prefix && is_emulated_opcode(byte))
+        return false;
     if (byte != SHORT_VEX && byte != LONG_VEX && byte != EVEX)
         return !code.failed && !is_refused_prefix(byte) && !is_refused_opcode(byte);
 

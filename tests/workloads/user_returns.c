@@ -64,8 +64,11 @@ CALLED int chooses(int value)
     }
 }
 
-/* Never called. Linux 6.12 would skip its first instruction, if that had a breakpoint. */
+/* Never called. With a breakpoint on its first instruction, Linux 6.12 would skip that, or refuse it without a word. */
 __asm__(".text; .type vector, @function; vector: vpcmpeqb %xmm0, %xmm0, %xmm0; ret; .size vector, . - vector");
+
+__asm__(".text; .type exchange, @function; exchange: xchg %r8, %rax; ret; .size exchange, . - exchange");
+__asm__(".text; .type padded, @function; padded: .byte 0x66, 0x66, 0x48; call last; ret; .size padded, . - padded");
 
 #ifdef COROUTINES
 static ucontext_t contexts[2];
