@@ -26,7 +26,7 @@ struct raw_stacks *raw_stacks_create(void)
 {
     struct raw_stacks *raw = g_new(struct raw_stacks, 1);
     *raw = (struct raw_stacks){
-        .all_stacks = g_ptr_array_new_with_free_func(g_free),
+        .all_stacks = g_ptr_array_new(),
         .all_files = g_ptr_array_new_with_free_func(store_destroy_file),
         .all_spaces = g_ptr_array_new_with_free_func(store_destroy_space),
         .stacks = g_hash_table_new(NULL, NULL),
@@ -50,6 +50,7 @@ void raw_stacks_destroy(struct raw_stacks *raw)
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
     g_clear_pointer(&raw->timed_ids, g_array_unref);
+    pile_clear(&raw->pile);
     g_mutex_clear(&raw->lock);
     g_free(raw);
 }
@@ -89,12 +90,12 @@ static uint64_t final_id(struct raw_stacks *raw, const struct stack_record *reco
     return stack_id(hash, record);
 }
 
-static struct raw_stack *create_stack(struct raw_stacks *raw, const struct stack_record *record, const void *frames)
+static struct raw_stack *create_stack(struct raw_stacks *raw, uint64_t id, const struct stack_record *record,
+                                      const void *frames)
 {
-    struct raw_stack *stack = g_malloc(sizeof *stack + record->frame_count * sizeof(struct raw_frame));
-    *stack = (struct raw_stack){.in_kernel = record->record.kind == RECORD_KERNEL_STACK};
+    struct raw_stack *stack = store_insert(raw, id, record->frame_count);
+    stack->in_kernel = record->record.kind == RECORD_KERNEL_STACK;
     stack->truncated = record->end < G_N_ELEMENTS(endings) ? endings[record->end] : NULL;
-    stack->frame_count = record->frame_count;
     struct file_finder finder = {.files = raw->files};
     for (size_t i = 0; i < record->frame_count; i++) {
         if (stack->in_kernel) {
@@ -115,20 +116,21 @@ struct raw_stack *store_get(struct raw_stacks *raw, uint64_t id)
     struct other_id *other = stack ? NULL : g_hash_table_lookup(raw->other_ids, GSIZE_TO_POINTER(id));
     if (other) {
         other->mark = raw->mark;
-        stack = other->stack;
+        stack = g_hash_table_lookup(raw->stacks, GSIZE_TO_POINTER(other->final));
     }
     if (stack)
         stack->mark = raw->mark;
     return stack;
 }
 
-void store_insert(struct raw_stacks *raw, struct raw_stack *stack, uint64_t id)
+struct raw_stack *store_insert(struct raw_stacks *raw, uint64_t id, uint32_t frame_count)
 {
-    stack->id = id;
-    stack->mark = raw->mark;
+    struct raw_stack *stack = pile_take(&raw->pile, stack_size(frame_count));
+    *stack = (struct raw_stack){.id = id, .mark = raw->mark, .frame_count = frame_count};
     g_hash_table_insert(raw->stacks, GSIZE_TO_POINTER(id), stack);
     g_ptr_array_add(raw->all_stacks, stack);
-    raw->weight += stack_weight(stack);
+    raw->weight += STACK_WEIGHT + stack_size(frame_count);
+    return stack;
 }
 
 uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, const void *frames,
@@ -137,21 +139,20 @@ uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, co
     uint64_t id = final_id(raw, record, frames);
     struct raw_stack *stack = store_get(raw, id);
     if (!stack) {
-        stack = create_stack(raw, record, frames);
+        stack = create_stack(raw, id, record, frames);
         stack->from = record->time;
         if (space) {
             stack->space = &space->space;
             stack->era = (uint32_t)record->era;
             stack->until = record->time ? record->time + (1U << TIME_BUCKET_BITS) - 1 : UINT64_MAX;
         }
-        store_insert(raw, stack, id);
         if (space && record->time) {
             raw->timed_ids = raw->timed_ids ?: g_array_new(FALSE, FALSE, sizeof id);
             g_array_append_val(raw->timed_ids, id);
         }
     }
     if (record->id != id && record->id != LOST_STACK) {
-        struct other_id *other = g_memdup2(&(struct other_id){stack, raw->mark}, sizeof *other);
+        struct other_id *other = g_memdup2(&(struct other_id){id, raw->mark}, sizeof *other);
         raw->weight += g_hash_table_insert(raw->other_ids, GSIZE_TO_POINTER(record->id), other) ? ID_WEIGHT : 0;
     }
     return id;

@@ -1,7 +1,7 @@
 /*
  * Stacks as they were taken, before any name is looked up: what capture.h produces and stacks.c names.
  * The capture thread adds to the store, and the store does the locking. Whatever these functions return stays as it
- * is until a sweep takes it out, also after capture_destroy.
+ * is until the next sweep, also after capture_destroy.
  */
 #pragma once
 

@@ -57,12 +57,14 @@ const struct raw_stack *sighted_stack(struct raw_stacks *raw, uint64_t address)
     struct raw_stack *stack = store_get(raw, id);
     if (stack)
         return stack;
-    stack = g_malloc0(sizeof *stack + sizeof *frame);
-    if (!frame->file)
-        *stack = (struct raw_stack){
-            .space = sighting->space, .from = sighting->from, .until = sighting->until, .era = sighting->era};
-    stack->frames[stack->frame_count++] = *frame;
-    store_insert(raw, stack, id);
+    stack = store_insert(raw, id, 1);
+    stack->frames[0] = *frame;
+    if (!frame->file) {
+        stack->space = sighting->space;
+        stack->from = sighting->from;
+        stack->until = sighting->until;
+        stack->era = sighting->era;
+    }
     return stack;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/bpf/stack_records.h"
+#include "runtime/stacks/capture/pile.h"
 #include "runtime/stacks/raw.h"
 
 /* How long a file or an address space stays. */
@@ -32,7 +33,7 @@ struct numbered_space {
 
 /* An id that the kernel gave a stack whose final id is another. */
 struct other_id {
-    struct raw_stack *stack;
+    uint64_t final;
     uint32_t mark;
 };
 
@@ -48,7 +49,8 @@ struct feeder {
 
 struct raw_stacks {
     GMutex lock;
-    GPtrArray *all_stacks, *all_files, *all_spaces; /* oldest first; each is one block from g_malloc */
+    struct pile pile;                               /* of the stacks */
+    GPtrArray *all_stacks, *all_files, *all_spaces; /* oldest first */
     GHashTable *stacks;                             /* by final id */
     GHashTable *other_ids;
     GHashTable *files;       /* by each of their numbers */
@@ -65,15 +67,15 @@ struct raw_stacks {
 
 /* What things weigh, with their entries in tables and their names. */
 enum {
-    STACK_WEIGHT = 128, /* and its frames */
+    STACK_WEIGHT = 64, /* and its own bytes */
     ID_WEIGHT = 64,
     FILE_WEIGHT = 8192,
     SPACE_WEIGHT = 4096,
 };
 
-static inline size_t stack_weight(const struct raw_stack *stack)
+static inline size_t stack_size(uint32_t frame_count)
 {
-    return STACK_WEIGHT + stack->frame_count * sizeof *stack->frames;
+    return sizeof(struct raw_stack) + frame_count * sizeof(struct raw_frame);
 }
 
 static inline void store_use(const struct raw_stacks *raw, struct tenure *tenure)
@@ -98,8 +100,8 @@ uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, co
                    const struct numbered_space *space);
 /* Marks it. NULL if it is not there. */
 struct raw_stack *store_get(struct raw_stacks *raw, uint64_t id);
-/* Takes over a stack from g_malloc. */
-void store_insert(struct raw_stacks *raw, struct raw_stack *stack, uint64_t id);
+/* A new stack, whose frames the caller fills in. */
+struct raw_stack *store_insert(struct raw_stacks *raw, uint64_t id, uint32_t frame_count);
 void store_catch_up(struct raw_stacks *raw);
 
 static inline uint64_t place_in(const struct numbered_file *file, uint64_t offset, bool is_return)

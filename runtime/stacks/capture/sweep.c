@@ -50,20 +50,25 @@ static void mark_owners(const struct raw_stacks *raw, const struct raw_stack *st
 
 static void sweep_stacks(struct raw_stacks *raw, GHashTable *ids)
 {
-    size_t count;
-    g_autofree struct raw_stack **stacks = (struct raw_stack **)g_ptr_array_steal(raw->all_stacks, &count);
-    for (size_t i = 0; i < count; i++) {
-        struct raw_stack *stack = stacks[i];
-        if (stack->mark == raw->mark) {
-            mark_owners(raw, stack);
-            g_ptr_array_add(raw->all_stacks, stack);
-            raw->weight += stack_weight(stack);
-        } else {
-            g_hash_table_remove(raw->stacks, GSIZE_TO_POINTER(stack->id));
-            g_hash_table_add(ids, GSIZE_TO_POINTER(stack->id));
-            g_free(stack);
+    guint count = 0;
+    pile_rewind(&raw->pile);
+    FOR_EACH (struct raw_stack *, stack, raw->all_stacks) {
+        void *id = GSIZE_TO_POINTER(stack->id);
+        if (stack->mark != raw->mark) {
+            g_hash_table_remove(raw->stacks, id);
+            g_hash_table_add(ids, id);
+            continue;
         }
+        mark_owners(raw, stack);
+        size_t size = stack_size(stack->frame_count);
+        struct raw_stack *moved = pile_take(&raw->pile, size);
+        if (moved != stack)
+            g_hash_table_insert(raw->stacks, id, memmove(moved, stack, size));
+        raw->all_stacks->pdata[count++] = moved;
+        raw->weight += STACK_WEIGHT + size;
     }
+    g_ptr_array_set_size(raw->all_stacks, (gint)count);
+    pile_trim(&raw->pile);
 }
 
 /* Moves files or spaces to a new list. `tenure_at` is an offset in them. */
