@@ -43,6 +43,11 @@ is ".exported has its variables, though no place in the source" "$out$err" "2 10
 run -l "process(\"$WORK/user_tree\").function(\"{work,serve,have_children}\").exported"
 is "and leaves out static functions" "${out##*.function}" '("work").exported'
 
+start -e "probe process(\"$WORK/user_tree\").function(\"work\") { }"
+is "another tracer's breakpoint is not taken for the file's code" \
+    "$("$STACKTAP" -c "$WORK/user_tree once" -e 'probe process.function("work") { println(ppfunc()) }' 2>&1)" work
+finish INT
+
 cp "$WORK/user_tree" "$WORK/another"
 start -e "global n probe process(\"$WORK/another\").library(\"libtotal.so\").function(\"library_add\") { n[\"add\"]++ }
     probe process(\"$WORK/another\").begin, process(\"$WORK/another\").end { n[\"event\"]++ }"
