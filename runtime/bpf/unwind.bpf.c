@@ -41,46 +41,41 @@ static __always_inline __u64 pair_offset(__u64 key)
     return ((key ^ key >> 9) & (CACHED_FRAMES - 2)) * sizeof(struct cached_frame);
 }
 
-/* What quick_frames keeps in registers. */
-struct quick_cursor {
-    __u64 key, hash;
-    __u64 index; /* of the last return address, in the window */
-    struct cached_frame *entry;
-};
-
 /*
- * It tries the entry that came next last time. The processor can then go on to further frames while this one's
- * return address is still being loaded.
+ * The entry for a key, or NULL. It first tries the one that came next last time: the processor can then go on to
+ * further frames while this one's return address is still being loaded.
  */
-static __always_inline struct cached_frame *next_entry(struct walk *walk, const struct quick_cursor *quick)
+static __always_inline struct cached_frame *next_entry(struct walk *walk, __u64 key)
 {
-    __u64 tag = quick->key ^ walk->generation;
-    struct cached_frame *entry = cache_entry(walk, quick->entry->caller);
-    if (entry->tag == tag)
-        return entry;
-    __u64 offset = pair_offset(quick->key);
-    if (cache_entry(walk, offset)->tag != tag)
-        offset += sizeof *entry;
-    quick->entry->caller = offset;
-    entry = cache_entry(walk, offset);
+    struct cached_frame *callee = cache_entry(walk, walk->last_cached);
+    __u64 tag = key ^ walk->generation, offset = callee->caller;
+    if (cache_entry(walk, offset)->tag != tag) {
+        offset = pair_offset(key);
+        if (cache_entry(walk, offset)->tag != tag)
+            offset += sizeof *callee;
+        callee->caller = offset;
+    }
+    walk->last_cached = offset;
+    struct cached_frame *entry = cache_entry(walk, offset);
     return entry->tag == tag ? entry : NULL;
 }
 
 /* What step_apply_rule does for the common rules, while the cache and the window have all that is needed. */
-static __always_inline bool quick_frame(struct walk *walk, struct captured_frame *frame, struct quick_cursor *quick)
+static __always_inline bool quick_frame(struct walk *walk, struct captured_frame *frame, __u64 *key, __u64 *sp)
 {
     struct cursor *cursor = &walk->cursor;
-    struct cached_frame *entry = next_entry(walk, quick);
+    const struct cached_frame *entry = next_entry(walk, *key);
     if (!entry)
         return false;
-    __u64 index = quick->index + 8;
+    __u64 at = *sp;
     if (entry->shortcut != SHORTCUT_BY_SP) {
-        if (entry->shortcut != SHORTCUT_BY_BP || cursor->bp < walk->window_start + index)
+        if (entry->shortcut != SHORTCUT_BY_BP || cursor->bp < at)
             return false;
-        index = cursor->bp - walk->window_start;
+        at = cursor->bp;
         walk->all_places |= entry->place;
     }
-    index += entry->size;
+    at += entry->size;
+    __u64 index = at - walk->window_start;
     if (index >= walk->window_words)
         return false;
     if (entry->bp_below) {
@@ -89,10 +84,12 @@ static __always_inline bool quick_frame(struct walk *walk, struct captured_frame
         cursor->bp = window_word(walk, index - entry->bp_below);
     }
     if (entry->bx_below)
-        cursor->bx_at = walk->window_start + index - entry->bx_below;
-    __u64 place = entry->place;
-    *frame = (struct captured_frame){quick->key >> 1, place};
-    *quick = (struct quick_cursor){2 * window_word(walk, index) + 1, stack_mix(quick->hash, place), index, entry};
+        cursor->bx_at = at - entry->bx_below;
+    cursor->last_kind = entry->kind;
+    *frame = (struct captured_frame){*key >> 1, entry->place};
+    *key = 2 * window_word(walk, index) + 1;
+    *sp = at + 8;
+    walk->hash = stack_mix(walk->hash, frame->place);
     return true;
 }
 
@@ -103,20 +100,15 @@ VERIFIED_ONCE long quick_frames(struct walk *walk)
         return false;
     struct cursor *cursor = &walk->cursor;
     struct captured_frame *frames = &walk->frames[masked(walk->stack.frame_count, FRAME_CAPACITY - 1)];
-    struct quick_cursor quick = {cache_key(cursor), walk->hash, cursor->sp - 8 - walk->window_start,
-                                 cache_entry(walk, walk->last_cached)};
-    __u64 count = 0;
+    __u64 key = cache_key(cursor), sp = cursor->sp, count = 0;
 #pragma nounroll
-    while (count < QUICK_FRAMES && quick_frame(walk, &frames[count], &quick))
+    while (count < QUICK_FRAMES && quick_frame(walk, &frames[count], &key, &sp))
         count++;
     if (!count)
         return false;
     walk->stack.frame_count += count;
-    walk->hash = quick.hash;
-    walk->last_cached = (char *)quick.entry - (char *)walk->cache;
-    cursor->pc = quick.key >> 1;
-    cursor->sp = walk->window_start + quick.index + 8;
-    cursor->last_kind = quick.entry->kind;
+    cursor->pc = key >> 1;
+    cursor->sp = sp;
     cursor->is_return = true;
     cursor->has_registers = false;
     return count == QUICK_FRAMES;

@@ -117,12 +117,13 @@ static inline __u64 opaque(__u64 value)
 static inline union rule table_node_rule(const struct table_node *node, __u32 offset)
 {
     __u64 row = 0;
-    for (int bit = NODE_ROW_BITS - 1; bit >= 0; bit--) {
+    for (__u64 i = 0; i < NODE_ROW_BITS; i = opaque(i + 1)) {
+        __u64 step = NODE_ROWS / 2 >> i;
         /* Without a branch, which the processor would mispredict and the verifier would follow both ways. */
-        __u64 distance = opaque(node->offsets[row + (1 << bit)] - ((__u64)offset + 1));
-        row += opaque(distance >> 63 << bit);
+        __s64 distance = (__s64)opaque(node->offsets[opaque(row + step) % NODE_ROWS] - ((__u64)offset + 1));
+        row += opaque(distance >> 63) & step;
     }
-    return node->rules[row];
+    return node->rules[opaque(row) % NODE_ROWS];
 }
 
 /* Why a walk ended. */

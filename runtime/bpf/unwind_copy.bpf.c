@@ -59,12 +59,13 @@ VERIFIED_ONCE long unwind_send_state(struct walk *walk)
     return walk && send_state(walk, false);
 }
 
-static __always_inline void send_pages(struct walk *walk, __u64 start, __u64 end)
+VERIFIED_ONCE long send_pages(struct walk *walk, __u64 start, __u64 end)
 {
-    struct walk *context = walk;
+    if (!walk)
+        return 0;
     walk->next_address = start & ~7ULL;
     walk->last_address = end;
-    bpf_loop(COPY_BYTES / STACK_PAGE + 2, send_page, &context, 0);
+    return bpf_loop(COPY_BYTES / STACK_PAGE + 2, send_page, &walk, 0);
 }
 
 /* From the stack pointer to where the thread's stack began, but no more than `most` bytes of each stack. */

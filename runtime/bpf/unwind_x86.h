@@ -193,12 +193,15 @@ STEP void step_restore(struct walk *walk, union rule rule, __u64 cfa)
 /* The stack pointer with which a goroutine left its own stack. The Go runtime's code finds it in the same ways. */
 STEP __u64 goroutine_sp(struct walk *walk, union rule rule, __u64 base)
 {
+    __u64 at = base + rule.offset, member = GO_STACK_TOP, depth = 0;
     if (rule.kind == RULE_GO_FOREIGN) {
-        __u64 depth = walk_read(walk, base + rule.offset - 8);
-        return walk_read(walk, walk_read(walk, base + rule.offset) + GO_STACK_TOP) - depth;
+        depth = walk_read(walk, at - 8);
+    } else {
+        __u64 running = walk_read(walk, walk_thread_pointer(walk) + (rule.offset >> 8));
+        at = walk_read(walk, running + GO_THREAD) + (rule.offset & 255) * 8ULL;
+        member = GO_SAVED_SP;
     }
-    __u64 thread = walk_read(walk, walk_read(walk, walk_thread_pointer(walk) + (rule.offset >> 8)) + GO_THREAD);
-    return walk_read(walk, walk_read(walk, thread + (rule.offset & 255) * 8ULL) + GO_SAVED_SP);
+    return walk_read(walk, walk_read(walk, at) + member) - depth;
 }
 
 /* Moves the cursor to the caller. `base` and `link` are the values of the rule's registers. */
