@@ -91,7 +91,7 @@ static bool load_object(struct kernel *kernel, GError **error)
         .suppress_errors = options->suppress_errors,
         .target = options->target,
     };
-    if (!(kernel->object = runtime_object_open(error)) || !find_task_layout(&kernel->settings.task, error))
+    if (!(kernel->object = runtime_object_open(error)))
         return false;
     find_echoes(kernel);
     use_maps(kernel);
@@ -105,6 +105,8 @@ static bool load_object(struct kernel *kernel, GError **error)
         if (!(kernel->capture = capture_create(options->stacks, kernel->object, &capture, error)))
             return false;
     }
+    if (!find_task_layout(&kernel->settings.task, error))
+        return false;
     runtime_object_set(kernel->object, "settings", &kernel->settings, sizeof kernel->settings);
     kernel->control = runtime_object_variable(kernel->object, "control", sizeof *kernel->control);
     return runtime_object_load(kernel->object, error);

@@ -5,6 +5,7 @@
 #include "runtime/stacks/capture.h"
 
 #include "lang/bpf/abi.h"
+#include "lib/btf.h"
 #include "lib/list.h"
 #include "lib/ring.h"
 #include "lib/thread.h"
@@ -68,9 +69,27 @@ static uint32_t kernel_frame_limit(void)
     return text ? (uint32_t)g_ascii_strtoull(text, NULL, 10) : PERF_MAX_STACK_DEPTH;
 }
 
+/*
+ * Making the ring takes about as long as reading the kernel's types, so they are done side by side. Whoever needs them
+ * next finds out if they failed.
+ */
+static void prepare(size_t part, void *object)
+{
+    if (part == 0) {
+        btf_kernel(NULL);
+        return;
+    }
+    int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, map_names[MAP_RING], 0, 0, STACK_RING_BYTES, NULL);
+    if (ring < 0)
+        return;
+    bpf_map__reuse_fd(runtime_object_use_map(object, map_names[MAP_RING]), ring);
+    close(ring);
+}
+
 struct capture *capture_create(struct stacks *stacks, struct runtime_object *object,
                                const struct capture_options *options, GError **error)
 {
+    threads_share(2, 2, prepare, object);
     struct stack_settings settings = {
         .max_frames = CLAMP(options->max_frames, 1, FRAME_CAPACITY),
         .max_kernel_frames = MIN(kernel_frame_limit(), FRAME_CAPACITY),
