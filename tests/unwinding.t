@@ -123,6 +123,10 @@ run --target-only -c './gnu plain' \
     -e 'probe syscall.getsid { for (i = 0; i < 9; i++) if (usymname(ustack(i)) == "main") println(i) }'
 is 'ustack goes on working after a hand-off' "$out" 3
 
+run --target-only -c './gnu plain' -e 'global none probe syscall.getsid { none[0] = 0; report(2) }
+    function report(n) { if (n) report(n - 1) else foreach (i in none) print_stack(backtrace() . ubacktrace()) }'
+like 'so do stacks, in a function that is not inlined' "$out" ' : entry_SYSCALL_64.* : mark\+.* : main\+'
+
 # With only the CPU clock, other tools split call graphs at the kernel's boundary.
 run --target-only -c 'dd if=/dev/urandom of=/dev/null bs=64k count=1500 status=none' -e 'global seen
     probe timer.profile { seen[backtrace(), ubacktrace()] <<< 1 }

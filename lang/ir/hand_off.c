@@ -16,6 +16,7 @@ struct capture {
 
 struct splitter {
     struct ir_program *program;
+    const struct ir_handler *probe;
     struct ir_function *handler;
     const struct ir_function *original; /* a copy of the handler from before any split, with the same numbering */
     struct diagnostics *diagnostics;
@@ -249,7 +250,7 @@ static void carry_event(struct splitter *splitter, struct place place, void *con
     copy->operand_count = G_N_ELEMENTS(operands);
 }
 
-/* A per-hit global that the kernel sets to the answer of a primitive with no arguments. */
+/* A per-hit global that the kernel sets to the answer of a primitive with constant arguments. */
 static struct ir_global *answer_ahead(struct splitter *splitter, const struct ir_instruction *question, enum type type)
 {
     struct ir_program *program = splitter->program;
@@ -264,6 +265,14 @@ static struct ir_global *answer_ahead(struct splitter *splitter, const struct ir
     return answer;
 }
 
+static bool has_variable_operand(const struct ir_instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == VALUE_REGISTER)
+            return true;
+    return false;
+}
+
 /* Functions that could not be inlined ask their questions of per-hit globals. */
 static void answer_callees(struct splitter *splitter, struct rest *rest)
 {
@@ -271,17 +280,19 @@ static void answer_callees(struct splitter *splitter, struct rest *rest)
     g_autoptr(GPtrArray) callees = g_ptr_array_new();
     ir_copy_callees(splitter->program, rest->function, callees);
     FOR_EACH (struct ir_function *, callee, callees) {
+        optimise(splitter->program, callee, splitter->probe);
         FOR_EACH_INSTRUCTION (question, callee) {
             if (!is_about_event(question))
                 continue;
-            if (question->operand_count || ir_has_flag(question, MAY_FAIL)) {
+            if (has_variable_operand(question) || ir_has_flag(question, MAY_FAIL)) {
                 refuse_unless_answerable(splitter, question, rest->split);
                 continue;
             }
             struct ir_global **answer = &answers[question->primitive->id];
-            if (!*answer)
+            if (!*answer || question->operand_count)
                 *answer = answer_ahead(splitter, question, ir_register_type(callee, question->result));
             question->opcode = IR_LOAD;
+            question->operand_count = 0;
             question->global = *answer;
         }
     }
@@ -368,6 +379,7 @@ void hand_off_at(struct ir_program *program, struct ir_handler *handler, const b
     g_autofree bool *in_kernel = ir_reachable(original, original->blocks->pdata[0], splits);
     struct liveness *liveness = liveness_create(original);
     struct splitter splitter = {.program = program,
+                                .probe = handler,
                                 .handler = handler->function,
                                 .original = original,
                                 .diagnostics = diagnostics,

@@ -6,6 +6,7 @@ const volatile struct stack_settings stack_settings;
 enum {
     SENT_STACKS = 1 << 16,
     WAKE_UP_BYTES = 1 << 18,
+    MOST_OWN_FRAMES = 16,
     FRAME_WORDS = 2 * FRAME_CAPACITY,
 };
 
@@ -82,7 +83,22 @@ VERIFIED_ONCE long stack_publish_kernel(struct walk *walk, struct text *result, 
     return stack_publish(walk, result);
 }
 
-VERIFIED_PER_CALL long kernel_kernel_stack(void *context, struct hit *hit, struct text *result)
+/* Takes off the frames before the one at an address, if there is one among the first. Returns how many are left. */
+VERIFIED_ONCE long stack_start_at(struct walk *walk, __u64 count, __u64 address)
+{
+    if (!walk)
+        return 0;
+    __u64 *words = (__u64 *)walk->frames;
+    for (__u64 i = 0; i < MOST_OWN_FRAMES && i < count; i = opaque(i + 1)) {
+        if (words[i] == address) {
+            bpf_probe_read_kernel(words, masked((count - i) * sizeof *words, sizeof walk->frames - 1), words + i);
+            return (long)(count - i);
+        }
+    }
+    return (long)count;
+}
+
+static __always_inline long take_kernel_stack(void *context, struct hit *hit, struct text *result, __u64 first)
 {
     struct walk *walk = walk_of_slot(hit->slot);
     if (!walk)
@@ -93,8 +109,19 @@ VERIFIED_PER_CALL long kernel_kernel_stack(void *context, struct hit *hit, struc
         return stack_publish_kernel(walk, result, 0, WALK_KERNEL_BUSY);
     if (!size)
         return no_stack(result);
-    return stack_publish_kernel(walk, result, size / sizeof(__u64),
+    __u64 count = size / sizeof(__u64);
+    return stack_publish_kernel(walk, result, first ? stack_start_at(walk, count, first) : count,
                                 (__u64)size == room ? WALK_KERNEL_TOO_DEEP : WALK_KERNEL_ENDED);
+}
+
+VERIFIED_PER_CALL long kernel_kernel_stack(void *context, struct hit *hit, struct text *result)
+{
+    return take_kernel_stack(context, hit, result, 0);
+}
+
+VERIFIED_PER_CALL long kernel_kernel_stack_from(void *context, struct hit *hit, struct text *result, __u64 first)
+{
+    return take_kernel_stack(context, hit, result, first);
 }
 
 VERIFIED_ONCE long kernel_kernel_frame(struct hit *hit, struct text *result, __u64 address)

@@ -5,11 +5,17 @@ static const struct {
     enum primitive_id primitive;
     enum origin origin;
 } sources[] = {
-    {PRIMITIVE_unwind_user, FROM_STACK}, {PRIMITIVE_kernel_stack, FROM_STACK},
-    {PRIMITIVE_user_frame, FROM_FRAME},  {PRIMITIVE_kernel_frame, FROM_FRAME},
-    {PRIMITIVE_user_pc, FROM_FRAME},     {PRIMITIVE_user_pc_at, FROM_FRAME},
-    {PRIMITIVE_execname, FROM_EXECNAME}, {PRIMITIVE_pid, FROM_PID},
-    {PRIMITIVE_tid, FROM_TID},           {PRIMITIVE_cpu, FROM_CPU},
+    {PRIMITIVE_unwind_user, FROM_STACK},
+    {PRIMITIVE_kernel_stack, FROM_STACK},
+    {PRIMITIVE_kernel_stack_from, FROM_STACK},
+    {PRIMITIVE_user_frame, FROM_FRAME},
+    {PRIMITIVE_kernel_frame, FROM_FRAME},
+    {PRIMITIVE_user_pc, FROM_FRAME},
+    {PRIMITIVE_user_pc_at, FROM_FRAME},
+    {PRIMITIVE_execname, FROM_EXECNAME},
+    {PRIMITIVE_pid, FROM_PID},
+    {PRIMITIVE_tid, FROM_TID},
+    {PRIMITIVE_cpu, FROM_CPU},
 };
 
 struct function_flow {

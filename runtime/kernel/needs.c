@@ -60,7 +60,8 @@ static bool names_kernel_code(const struct ir_program *program)
     FOR_EACH (struct ir_function *, function, functions)
         FOR_EACH_INSTRUCTION (instruction, function)
             if (ir_is_primitive(instruction, PRIMITIVE_kernel_frame) ||
-                ir_is_primitive(instruction, PRIMITIVE_kernel_stack))
+                ir_is_primitive(instruction, PRIMITIVE_kernel_stack) ||
+                ir_is_primitive(instruction, PRIMITIVE_kernel_stack_from))
                 return true;
     return false;
 }

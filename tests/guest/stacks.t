@@ -63,6 +63,10 @@ finish INT
 read_chains
 like 'a process that has gone from a chroot' "$chains" ' mark plain main '
 
+run --target-only -c './shapes plain' -e "$(counting 'kernel.function("__x64_sys_getsid").return' 'backtrace()')"
+read_chains
+like "at fexit, a stack starts in the caller" "$chains" '^1 (x64_sys_call )?do_syscall_64 entry_SYSCALL_64[a-z_]*$'
+
 limit=/proc/sys/kernel/perf_event_max_stack
 usual=$(<$limit)
 echo 2 >$limit

@@ -24,6 +24,11 @@ USER_PRIMITIVE(kernel_stack)
     return text_value("");
 }
 
+USER_PRIMITIVE(kernel_stack_from)
+{
+    return text_value("");
+}
+
 USER_PRIMITIVE(user_pc)
 {
     return number_value(0);

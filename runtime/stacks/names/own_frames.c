@@ -28,7 +28,7 @@ void drop_own_frames(struct stack *stack)
         if (!is_hook && (is_past_hook || !(is_program || has_any_prefix(function, helpers))))
             break;
         if (is_program && !has_program)
-            is_ours = !function || g_str_has_suffix(function, STACK_TAKER);
+            is_ours = !function || strstr(function, STACK_TAKER);
         has_program |= is_program;
         has_name |= function != NULL;
         is_past_hook |= is_hook;
