@@ -1,7 +1,8 @@
-/* Appending to a GString on hot paths, where GLib's own calls would take most of the time. */
+/* What GLib lacks for text, or does too slowly for hot paths. */
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 
 /* Lengthens the text, and gives the start of the new part. */
 static inline char *text_extend(GString *text, size_t length)
@@ -12,4 +13,12 @@ static inline char *text_extend(GString *text, size_t length)
     text->len = start + length;
     text->str[text->len] = '\0';
     return text->str + start;
+}
+
+/* The list ends with NULL. */
+static inline bool has_any_prefix(const char *text, const char *const *prefixes)
+{
+    while (*prefixes && !g_str_has_prefix(text, *prefixes))
+        prefixes++;
+    return *prefixes;
 }

@@ -35,19 +35,21 @@ static bool check_registers(const struct btf_types *types, GError **error)
     return fail(error, "user stacks need the registers of x86-64, and this kernel's pt_regs differs");
 }
 
-/* The first of a member's names that the kernel has. It must be a whole number or pointer of at least `least` bytes. */
-static bool find_member(const struct btf_types *types, const char *const *paths, uint32_t least,
-                        struct btf_field *field, GError **error)
+/* By the first of its names that the kernel has. Its size is 0 unless it is a whole number of at least `least` bytes. */
+static struct btf_field find_member(const struct btf_types *types, const char *const *paths, uint32_t least,
+                                    GError **error)
 {
     for (const char *const *path = paths; *path; path++) {
-        *field = btf_field(types, *path);
-        if (!field->found)
+        struct btf_field field = btf_field(types, *path);
+        if (!field.found)
             continue;
-        if (field->bit_size || field->size < least || field->size > sizeof(uint64_t))
-            return fail(error, "user stacks need %s, which has another type in this kernel", *path);
-        return true;
+        if (!field.bit_size && field.size >= least && field.size <= sizeof(uint64_t))
+            return field;
+        fail(error, "user stacks need %s, which has another type in this kernel", *path);
+        return (struct btf_field){0};
     }
-    return fail(error, "user stacks need %s, which this kernel does not have", *paths);
+    fail(error, "user stacks need %s, which this kernel does not have", *paths);
+    return (struct btf_field){0};
 }
 
 #define FACT(name) offsetof(struct facts, name)
@@ -105,8 +107,8 @@ static const struct member members[] = {
 
 static bool fill_peek(const struct btf_types *types, const struct member *member, struct peek *peek, GError **error)
 {
-    struct btf_field field;
-    if (!find_member(types, member->paths, 1, &field, error))
+    struct btf_field field = find_member(types, member->paths, 1, error);
+    if (!field.size)
         return false;
     *peek = (struct peek){UINT64_MAX >> (64 - 8 * field.size), field.offset, member->from, member->to};
     /* The kernel keeps a flag above the nanoseconds. */
@@ -134,11 +136,9 @@ static bool fill_peeks(const struct btf_types *types, struct peek *peeks, GError
 static bool find_offset(const struct btf_types *types, const char *const *paths, uint32_t size, uint32_t *offset,
                         GError **error)
 {
-    struct btf_field field;
-    if (!find_member(types, paths, size, &field, error))
-        return false;
+    struct btf_field field = find_member(types, paths, size, error);
     *offset = field.offset;
-    return true;
+    return field.size;
 }
 
 bool layout_read(struct stack_settings *settings, GError **error)

@@ -1,3 +1,4 @@
+#include "lib/text.h"
 #include "runtime/stacks/names/kernel_start.h"
 #include "runtime/stacks/names/places.h"
 
@@ -18,8 +19,5 @@ bool reaches_kernel_start(const struct stack *stack)
         return false;
     struct place *last = (struct place *)stack->frames[stack->frame_count - 1].place;
     const struct code_place *place = &place_with_detail(last, DETAIL_SYMBOL)->known;
-    for (const char *const *prefix = prefixes; *prefix && place->name_count; prefix++)
-        if (g_str_has_prefix(place->names->function, *prefix))
-            return true;
-    return false;
+    return place->name_count && has_any_prefix(place->names->function, prefixes);
 }

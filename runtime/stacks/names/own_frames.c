@@ -1,16 +1,10 @@
 /* They are known by name, since their number depends on the kernel, the hook and who else is tracing. */
 #include "runtime/stacks/names/own_frames.h"
 
+#include "lib/text.h"
 #include "runtime/stacks/names/places.h"
 
 #define STACK_TAKER "_kernel_kernel_stack"
-
-static bool has_any_prefix(const char *function, const char *const *prefixes)
-{
-    while (*prefixes && !g_str_has_prefix(function, *prefixes))
-        prefixes++;
-    return *prefixes;
-}
 
 void drop_own_frames(struct stack *stack)
 {
