@@ -36,7 +36,7 @@ void upkeep_stacks(struct session *session)
 {
     stacks_tend(session->stacks);
     uint64_t now_ns = timers_now_ns();
-    if (session->plan.replayed || now_ns < MAX(session->reclaim_ns, session->start_ns + LEAST_PAUSE_NS) ||
+    if (now_ns < MAX(session->reclaim_ns, session->start_ns + LEAST_PAUSE_NS) ||
         !raw_stacks_are_crowded(stacks_raw(session->stacks)))
         return;
     uint64_t work_ns = worked_ns();

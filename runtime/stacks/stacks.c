@@ -324,9 +324,12 @@ void stacks_sweep(struct stacks *stacks)
     }
     g_hash_table_foreach_remove(stacks->final_ids, is_forgotten, garbage.ids);
     g_hash_table_foreach_remove(stacks->by_places, is_forgotten, garbage.ids);
-    g_hash_table_remove_all(stacks->kept);
-    arena_destroy(stacks->kept_arena);
-    stacks->kept_arena = arena_create();
+    /* Live stacks are copied again when they are asked for. */
+    if (!stacks->is_replay) {
+        g_hash_table_remove_all(stacks->kept);
+        arena_destroy(stacks->kept_arena);
+        stacks->kept_arena = arena_create();
+    }
     places_forget(stacks->places, garbage.files);
     places_forget(stacks->places, garbage.spaces);
     raw_garbage_clear(&garbage);
