@@ -30,6 +30,10 @@ def compilers():
         shell(f'{compiler} -O2 "$SRC/layers.c" -o layers{number}')
         program = f"layers{number}"
         yield f"inlined functions and lines: {title}", place(program, symbols(program)["spot"]), layers()
+    Path("unused.h").write_text("volatile int sum; void unused(void) {\n" + "sum++;\n" * 1000 + "}\n")
+    shell('gcc -O2 -g -ffunction-sections -Wl,--gc-sections -include unused.h "$SRC/layers.c" -o collected')
+    yield ("no line where a discarded function has the same address", place("collected", symbols("collected")["spot"]),
+           ["inner (inlined)", *layers()[1:]])
     shell('g++ -O2 -g "$SRC/lambda.cpp" -o lambda')
     at = f" at {SOURCES}/lambda.cpp:"
     yield "C++: a method inlined into a lambda", place("lambda", symbols("lambda")["spot"]), [

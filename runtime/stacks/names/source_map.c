@@ -25,6 +25,8 @@ struct scope {
 struct scopes {
     GPtrArray *list;
     struct ranges by_address;
+    uint64_t
+        discarded_end; /* how far the functions that the linker discarded reach, from the start that it gave them */
 };
 
 struct unit {
@@ -177,6 +179,12 @@ struct walker {
     const void *reached; /* only damaged DWARF leads back to an earlier entry */
 };
 
+static uint64_t discarded_end(Dwarf_Die *function)
+{
+    Dwarf_Addr start, end;
+    return dwarf_lowpc(function, &start) == 0 && start < LOWEST_CODE && dwarf_highpc(function, &end) == 0 ? end : 0;
+}
+
 static void walk_children(struct walker *walker, Dwarf_Die *parent, struct scope *outer, unsigned depth)
 {
     struct scopes *scopes = walker->scopes;
@@ -193,6 +201,8 @@ static void walk_children(struct walker *walker, Dwarf_Die *parent, struct scope
         if (tag == wanted && add_code_of(walker->map, &scopes->by_address, &die, scopes->list->len)) {
             scope = arena_copy(walker->map->arena, &(struct scope){.die = die, .outer = outer}, sizeof *scope);
             g_ptr_array_add(scopes->list, scope);
+        } else if (tag == DW_TAG_subprogram) {
+            scopes->discarded_end = MAX(scopes->discarded_end, discarded_end(&die));
         }
         if (may_hold(tag, walker->walk))
             walk_children(walker, &die, scope, depth + 1);
@@ -283,6 +293,9 @@ static struct frame_name position(struct source_map *map, struct unit *unit, con
 
 static struct frame_name position_of_code(struct source_map *map, struct unit *unit, uint64_t address)
 {
+    /* libdw sorts the rows of discarded functions in among those of the code that has their addresses. */
+    if (address < unit->functions->discarded_end)
+        return (struct frame_name){0};
     if (!unit->has_lines)
         debug_info_read_unit(map->info, ".debug_line", number_of(&unit->die, DW_AT_stmt_list));
     unit->has_lines = true;
@@ -303,8 +316,9 @@ static struct frame_name position_of_call(struct source_map *map, struct unit *u
 void source_map_frames(struct source_map *map, uint64_t address, bool with_lines, GArray *names)
 {
     struct unit *unit = unit_at(map, address);
+    struct scope *innermost = unit ? innermost_inlined(map, unit, address) : NULL;
     struct frame_name name = unit && with_lines ? position_of_code(map, unit, address) : (struct frame_name){0};
-    for (struct scope *scope = unit ? innermost_inlined(map, unit, address) : NULL; scope; scope = scope->outer) {
+    for (struct scope *scope = innermost; scope; scope = scope->outer) {
         scope->name = scope->name ?: texts_keep_symbol(map->texts, name_of(map, scope->die));
         name.function = scope->name;
         if (name.function)
