@@ -8,7 +8,8 @@ workload stacks/shapes -fno-optimize-sibling-calls -o shapes
 
 cat >altered <<SCRIPT
 #!/bin/sh
-exec unshare --mount sh -ec 'mount --bind types /sys/kernel/btf/vmlinux; exec "\$@"' altered '$(realpath "$STACKTAP")' "\$@"
+exec unshare --mount sh -ec 'mount --bind types /sys/kernel/btf/vmlinux; exec "\$@"' \\
+    altered '$(realpath "$STACKTAP")' "\$@"
 SCRIPT
 chmod +x altered
 STACKTAP=./altered

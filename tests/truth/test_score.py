@@ -63,7 +63,8 @@ class Parsing(unittest.TestCase):
         self.assertEqual(stack.kernel, ["vfs_read", "ext4_read"])
         self.assertEqual(
             stack.user,
-            ["inl", "leaf", "a::B<int, 3>::operator[](char (&) [4]) const", "<a::B as c::D>::e", "__vdso_time", None, None],
+            ["inl", "leaf", "a::B<int, 3>::operator[](char (&) [4]) const", "<a::B as c::D>::e", "__vdso_time",
+             None, None],
         )
         self.assertEqual((stack.pc, stack.count, stack.kernel_cut, stack.user_cut), (0x401136, 7, False, True))
 

@@ -35,7 +35,7 @@ static bool check_registers(const struct btf_types *types, GError **error)
     return fail(error, "user stacks need the registers of x86-64, and this kernel's pt_regs differs");
 }
 
-/* By the first of its names that the kernel has. Its size is 0 unless it is a whole number of at least `least` bytes. */
+/* By the first of its names that the kernel has. Its size is 0 unless it is a number of at least `least` bytes. */
 static struct btf_field find_member(const struct btf_types *types, const char *const *paths, uint32_t least,
                                     GError **error)
 {
