@@ -20,6 +20,12 @@ traces threads 'global answers probe scheduler.cpu_off {
 } probe end { foreach ([a, b, c, d] in answers) printdln(" ", a, b, c, d) }'
 is "a thread that has ended can still ask about tasks" "$out$err" 'stacktap 1 1 1'
 
+traces threads 'global answers probe scheduler.cpu_off {
+    if (task_prev->exit_state)
+        answers[fullpath_struct_path(task_cwd_path(task_prev)), fullpath_struct_file(task_prev, current_exe_file())] = 1
+} probe end { foreach ([directory, program] in answers) printf("<%s%s>", directory, program) }'
+is "it has no directory and no program" "$out$err" '<>'
+
 traces namespace 'probe signal.syskill { printdln(" ", pid, pid_name, sig_pid == pid(), ns_pid()) }'
 is "a signal's recipient is found in the sender's namespace" "$out$err" '1 rarities 1 1'
 
