@@ -45,12 +45,12 @@ void syscall_parameters_parse(struct arena *arena, const char *text, struct sysc
     }
 }
 
-const char *syscall_signature(struct arena *arena, const struct syscall_parameters *parameters)
+int64_t syscall_signature(const struct syscall_parameters *parameters)
 {
-    unsigned char *signature = arena_alloc(arena, parameters->count + 1);
+    int64_t signature = 0;
     for (size_t i = 0; i < parameters->count; i++)
-        signature[i] = parameters->list[i].kind;
-    return (const char *)signature;
+        signature |= (int64_t)parameters->list[i].kind << 8 * i;
+    return signature;
 }
 
 const char *syscall_register(struct arena *arena, size_t index)

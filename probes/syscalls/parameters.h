@@ -14,8 +14,8 @@ struct syscall_parameters {
 };
 
 void syscall_parameters_parse(struct arena *arena, const char *text, struct syscall_parameters *parameters);
-/* One byte for each, which drives the library's __syscall_argstr. */
-const char *syscall_signature(struct arena *arena, const struct syscall_parameters *parameters);
+/* The kinds, a byte each from the lowest. */
+int64_t syscall_signature(const struct syscall_parameters *parameters);
 
 /* Parameter N's register. */
 const char *syscall_register(struct arena *arena, size_t index);

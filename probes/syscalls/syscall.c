@@ -10,7 +10,7 @@ enum {
     NEVER_MADE = -1, /* a call that only 32-bit programs have */
     ANY_CALL = -2,
     TEXT_NAME = SITE_OWN_TEXT,
-    TEXT_SIGNATURE,
+    NUMBER_SIGNATURE = 0,
     NUMBER_RESULT_STYLE = 1, /* as return_str takes it; 0 at an entry */
 };
 
@@ -91,7 +91,7 @@ static struct site *new_site(struct probes *probes, const char *prefix, const st
     }
     site->texts[SITE_FUNCTION] = arena_printf(probes->arena, "sys_%s", call->name);
     site->texts[TEXT_NAME] = call->name;
-    site->texts[TEXT_SIGNATURE] = syscall_signature(probes->arena, &own->parameters);
+    site->numbers[NUMBER_SIGNATURE] = syscall_signature(&own->parameters);
     site->group = is_return ? "sys_exit" : "sys_enter";
     site->selector = is_return ? "__syscall_returning()" : "__syscall_entering()";
     site->key = (uint32_t)call->number;
@@ -170,7 +170,7 @@ static const GPtrArray *locals_of(struct arena *arena, const struct site *base)
         add_local(arena, site->locals, "retstr", "returnstr(__site_number(1))", true);
         add_local(arena, site->locals, "retval", "returnval()", false);
     } else if (!is_any) {
-        add_local(arena, site->locals, "argstr", "__syscall_argstr(__site_text(4))", true);
+        add_local(arena, site->locals, "argstr", "__syscall_argstr(__site_number(0))", true);
     }
     if (is_any)
         add_local(arena, site->locals, "syscall_nr", number, false);
