@@ -119,7 +119,8 @@ trace 2000 'global a, start, matched_up
 is 'what a hand-off writes is seen by the next hit' "$out" 4000
 
 trace 1 'global a function who(depth) { return depth ? who(depth - 1) : execname() }
-    probe call { a[1]++; foreach (k in a) { try { println(user_long_error(n)) } catch (e) { println(who(2), " ", e) } } }'
+    probe call { a[1]++;
+        foreach (k in a) { try { println(user_long_error(n)) } catch (e) { println(who(2), " ", e) } } }'
 is 'the rest of a handler still knows its event' "$out" $'numbered_calls read fault\nnumbered_calls read fault'
 
 trace 1 'global a probe call { a[n]++; foreach (k in a) println(user_long_error(k)) }'

@@ -27,9 +27,11 @@ declare -A got
 for i in "${!calls[@]}"; do got[${calls[i]}]=${answers[i]-}; done
 gives() { like "$1" "${got[$1]}" "$2"; }
 
-gives 'print_ubacktrace()' "^ $hex : ask_kernel \(inlined\) \[$app\]$nl $hex : leaf\+$hex/$hex \[$app\]$nl $hex : middle\+"
+gives 'print_ubacktrace()' \
+    "^ $hex : ask_kernel \(inlined\) \[$app\]$nl $hex : leaf\+$hex/$hex \[$app\]$nl $hex : middle\+"
 gives 'print_ubacktrace_fileline()' \
-    "^ $hex : ask_kernel \(inlined\) at $source:7 \[$app\]$nl $hex : leaf\+$hex/$hex at $source:12 .*middle\+[^$nl]*:18 "
+    "^ $hex : ask_kernel \(inlined\) at $source:7 \[$app\]$nl\
+ $hex : leaf\+$hex/$hex at $source:12 .*middle\+[^$nl]*:18 "
 gives 'print_ubacktrace_brief()' "^ask_kernel \(inlined\)${nl}leaf\+$hex${nl}middle\+$hex${nl}main\+"
 gives 'print(sprint_ubacktrace())' "${nl}leaf\+$hex \[names_calls\]${nl}middle\+$hex \[names_calls\]$nl"
 gives 'print(ubacktrace())' "^($hex ){4,}$"
@@ -47,7 +49,8 @@ gives 'print(ustack(9999))' '^0$'
 gives 'print(usymname(1), usymdata(1), symname(1), umodname(1))' '^0x10x10x1<unknown>$'
 gives 'print_ustack("")' '^$'
 
-gives 'print_backtrace()' "^( $hex : [a-z_]*syscall[a-z_0-9.]*\+$hex/$hex \[kernel\]$nl)+ $hex : entry_SYSCALL_64[a-z_]*\+"
+gives 'print_backtrace()' \
+    "^( $hex : [a-z_]*syscall[a-z_0-9.]*\+$hex/$hex \[kernel\]$nl)+ $hex : entry_SYSCALL_64[a-z_]*\+"
 gives 'print(sprint_backtrace())' "(^|$nl)do_syscall_64\+$hex \[kernel\]$nl"
 read -r first second _ <<<"${got['print(backtrace())']}"
 gives 'print(callers(2))' "^$first $second$"

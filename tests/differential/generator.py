@@ -339,5 +339,6 @@ class Generator:
         made = self.pick(makers)() or self.statement(depth)
         # Errors are common, and each that is not caught early hides the rest of the program.
         if self.chance([0.05, 0.1, 0.15, 0.7][depth]):
-            return Compound(["try", "catch (e)"], [[made], ['println("caught ", e)'] + self.block(0, self.pick([0, 1]))])
+            return Compound(["try", "catch (e)"],
+                            [[made], ['println("caught ", e)'] + self.block(0, self.pick([0, 1]))])
         return made
