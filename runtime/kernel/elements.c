@@ -129,10 +129,11 @@ static GArray *read_entries(const struct cursor *cursor)
         /* After these, the count and the bucket say how far the kernel came. */
         if (result != 0 && result != -ENOENT && !was_busy(result))
             break;
-        char *entry = g_array_set_size(entries, entries->len + count)->data;
-        entry += (entries->len - count) * (size + key_size);
-        for (size_t i = 0; i < count; i++)
-            entry = mempcpy(mempcpy(entry, elements + i * size, size), keys + i * key_size, key_size);
+        for (size_t i = 0; i < count; i++) {
+            size_t index = entries->len;
+            char *entry = g_array_set_size(entries, index + 1)->data + index * (size + key_size);
+            memcpy(mempcpy(entry, elements + i * size, size), keys + i * key_size, key_size);
+        }
     } while (result != -ENOENT);
     was_found(cursor, result);
     g_array_sort(entries, by_order);
