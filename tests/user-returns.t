@@ -62,6 +62,9 @@ start -e "probe process(\"$WORK/librelay.so\").function(\"relay\").return { prin
 is "and so in a library whose users are not known" "$("$WORK/user_hazards" 2>&1)" survived
 finish INT
 
+run -l "process(\"$WORK/coroutines\").function(\"{last,undecodable}\").return"
+like "a wildcard says what it leaves out" "$out $err" '"last@.* left out the returns of 1 function in'
+
 check_lost_returns
 run -c "$WORK/user_returns descend" -e 'global n
     probe process.function("descends").return { n += $return == $levels + 1 }

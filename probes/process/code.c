@@ -159,19 +159,24 @@ bool code_match(const struct subject *subject, enum code_form form, const struct
     /* A wildcard passes over what cannot be probed. */
     bool is_wild = !name || (name->argument == PART_TEXT && pattern_is_wild(name->text) && points->len > 1);
     bool succeeded = true;
+    unsigned unsafe = 0;
     FOR_EACH (struct source_point *, point, points) {
         struct user_site *site = NULL;
         if (!point->is_indirect || (!is_wild && resolve_indirect(point, error)))
             site = new_site(subject, form, point, is_wild ? NULL : error);
         if (site)
             site->is_optional = is_wild;
-        if (site && is_return)
-            site = returns_site(&trampolines, site, point, is_wild ? NULL : error);
+        if (site && is_return && !(site = returns_site(&trampolines, site, point, is_wild ? NULL : error)))
+            unsafe++;
         if (site)
             g_ptr_array_add(sites, site);
         if (!(succeeded = site || is_wild))
             break;
     }
+    if (unsafe && is_wild)
+        notice("left out the returns of %u function%s in %s: not all the ways out can be found, and changing a return "
+               "address could crash the program",
+               unsafe, unsafe == 1 ? "" : "s", subject->binary->path);
     trampolines_deinit(&trampolines);
     return succeeded;
 }

@@ -69,6 +69,7 @@ __asm__(".text; .type vector, @function; vector: vpcmpeqb %xmm0, %xmm0, %xmm0; r
 
 __asm__(".text; .type exchange, @function; exchange: xchg %r8, %rax; ret; .size exchange, . - exchange");
 __asm__(".text; .type padded, @function; padded: .byte 0x66, 0x66, 0x48; call last; ret; .size padded, . - padded");
+__asm__(".text; .type undecodable, @function; undecodable: nop; .byte 6; .size undecodable, . - undecodable");
 
 #ifdef COROUTINES
 static ucontext_t contexts[2];
