@@ -138,6 +138,10 @@ is '1,000 threads' "$chains" '1000 mark worker'
 COUNT=200000
 marks './crowds churn'
 is 'beside a thread that keeps changing the mappings' "$chains" '200000 mark churn main'
+marks './crowds splits'
+like 'beside one that splits and merges the very code' "$chains" '[0-9]{6} mark third second first splits main'
+is 'a stack is right or cut' \
+    "$(grep -vE '^[0-9]+( mark( third( second( first( splits( main)?)?)?)?)?)?( libc)?( CUT)?$' <<<"$chains")" ''
 
 # Under the sanitizers stacktap stores stacks too slowly for a flood that is larger than its buffer.
 COUNT=$((${SANITIZED:-0} ? 10000 : 100000))

@@ -2,8 +2,8 @@
  * From an address to a place, by a walk of the process's maple tree that takes no lock. The helpers that the kernel
  * offers for this are 25 times slower, and fail while another thread maps memory.
  *
- * All reads go through the fault-safe helper. A mapping that leaves the tree can be freed and used again at once, so
- * what was read of it counts only if the tree still holds it afterwards.
+ * All reads go through the fault-safe helper. A mapping can be split, merged or freed and used again while it is being
+ * read, so it counts only if two readings agree, and the tree held it between them.
  */
 #include "runtime/bpf/stack.bpf.h"
 
@@ -30,8 +30,8 @@ enum {
     MAPLE_PIVOTS = 15,
     MAPLE_GAP_PIVOTS = 9,
     MAPLE_NODE_BITS = 255,
-    MAPLE_VISITS = 20, /* four attempts on a tree of 10,000 mappings */
-    NOT_READ = 1,      /* neither a mapping nor a gap */
+    MAPLE_VISITS = 40,  /* six attempts on a tree of 60,000 mappings */
+    LOCKED_TO_READ = 1, /* in the owner of a lock */
     FACT_OFFSETS = 0x1f8,
 };
 
@@ -117,13 +117,19 @@ VERIFIED_ONCE long maple_descend(struct walk *walk, __u64 address)
     return false;
 }
 
-/* A split or a merge changes a mapping's start, then its offset in the file, and only then the tree. */
+/*
+ * A split or a merge changes a mapping's start, then its offset in the file, and only then the tree. Linux 6.1 changes
+ * the offset last, so there nobody may be writing to the mappings of both the process and the file.
+ */
 static __always_inline bool is_settled(const struct walk *walk, __u64 address)
 {
     const struct facts *facts = &walk->facts;
     const struct region *region = &facts->found.region;
-    return facts->vma_mm == facts->mm && address - region->start < region->end - region->start &&
-           (region->start == walk->finder.slot_first || !facts->vma_file);
+    if (facts->vma_mm != facts->mm || address - region->start >= region->end - region->start)
+        return false;
+    bool is_changing =
+        facts->file_locker == facts->mm_locker && facts->mm_locker && !(facts->mm_locker & LOCKED_TO_READ);
+    return !facts->vma_file || (region->start == walk->finder.slot_first && !is_changing);
 }
 
 /*
@@ -138,7 +144,7 @@ VERIFIED_ONCE long mapping_seek(struct walk *walk, __u64 address)
     struct facts *facts = &walk->facts;
     if (address > finder->node_last)
         finder->entry = 0;
-    facts->vma = NOT_READ;
+    finder->last_reading = 0;
     for (__u64 visit = 0; visit < MAPLE_VISITS; visit = opaque(visit + 1)) {
         if (!finder->entry) {
             read_facts(walk, PEEK_ROOT);
@@ -148,13 +154,15 @@ VERIFIED_ONCE long mapping_seek(struct walk *walk, __u64 address)
         }
         if (!maple_descend(walk, address))
             continue;
-        if (facts->vma != finder->slot) {
-            facts->vma = finder->slot;
-            read_facts(walk, PEEK_MAPPING);
+        facts->vma = finder->slot;
+        read_facts(walk, PEEK_MAPPING);
+        __u64 reading = stack_mix(stack_mix(facts->vma, facts->found.region.start), facts->page_offset) | 1;
+        if (reading != finder->last_reading) {
+            finder->last_reading = reading;
         } else if (!facts->vma || is_settled(walk, address)) {
             return true;
         } else {
-            facts->vma = NOT_READ;
+            finder->last_reading = 0;
             finder->entry = 0;
         }
     }

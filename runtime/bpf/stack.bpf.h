@@ -16,6 +16,7 @@ struct finder {
     __u64 node_first, node_last; /* the addresses that it covers */
     __u64 slot;                  /* what the last node holds for the address: a node, a mapping, or 0 for a gap */
     __u64 slot_first, slot_last;
+    __u64 last_reading; /* a hash of what that mapping seemed to be, or 0 */
     __u64 node[MAPLE_NODE_WORDS];
 };
 

@@ -140,7 +140,7 @@ struct memory_record {
 struct facts {
     __u64 task, leader, started, thread_pointer, mm, root, vdso, vdso_image;
     __u64 vma, flags, vma_mm, page_offset, vma_file, mode, super_block, dentry, name;
-    __u64 next_return;
+    __u64 file_pages, file_locker, mm_locker, next_return;
     struct probe_state probes;
     struct region_record found;
     struct file_record file;
@@ -168,11 +168,11 @@ struct peek {
 enum peek_list {
     PEEK_ROOT = 0,
     PEEK_MAPPING = 2,
-    PEEK_FILE = 9,
-    PEEK_VDSO = 23,
-    PEEK_TASK = 28,
-    PEEK_PROBES = 32,
-    PEEK_RETURN = 37,
+    PEEK_FILE = 12,
+    PEEK_VDSO = 26,
+    PEEK_TASK = 31,
+    PEEK_PROBES = 35,
+    PEEK_RETURN = 40,
     LONGEST_PEEK_LIST = 16,
     PEEK_CAPACITY = 64,
 };

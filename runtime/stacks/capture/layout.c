@@ -55,6 +55,8 @@ static struct btf_field find_member(const struct btf_types *types, const char *c
 #define FACT(name) offsetof(struct facts, name)
 /* Linux 6.6 and 6.7 renamed an inode's times, and 6.11 split them. */
 #define TIME_PATHS(time, unit) "inode.i_" time "_" unit, "inode.i_" time ".tv_" unit, "inode.__i_" time ".tv_" unit
+/* Real-time kernels have other locks. */
+#define OWNER_PATHS(lock) lock ".owner", lock ".rwbase.rtmutex.owner"
 
 struct member {
     size_t to, from;
@@ -65,12 +67,15 @@ struct member {
 static const struct member members[] = {
     {FACT(root), FACT(mm), {"mm_struct.mm_mt.ma_root"}, PEEK_ROOT},
 
+    {FACT(vma_file), FACT(vma), {"vm_area_struct.vm_file"}, PEEK_MAPPING},
+    {FACT(file_pages), FACT(vma_file), {"file.f_mapping"}, PEEK_MAPPING},
+    {FACT(file_locker), FACT(file_pages), {OWNER_PATHS("address_space.i_mmap_rwsem")}, PEEK_MAPPING},
+    {FACT(mm_locker), FACT(mm), {OWNER_PATHS("mm_struct.mmap_lock")}, PEEK_MAPPING},
     {FACT(flags), FACT(vma), {"vm_area_struct.vm_flags"}, PEEK_MAPPING},
     {FACT(vma_mm), FACT(vma), {"vm_area_struct.vm_mm"}, PEEK_MAPPING},
     {FACT(found.region.start), FACT(vma), {"vm_area_struct.vm_start"}, PEEK_MAPPING},
     {FACT(found.region.end), FACT(vma), {"vm_area_struct.vm_end"}, PEEK_MAPPING},
     {FACT(page_offset), FACT(vma), {"vm_area_struct.vm_pgoff"}, PEEK_MAPPING},
-    {FACT(vma_file), FACT(vma), {"vm_area_struct.vm_file"}, PEEK_MAPPING},
 
     {FACT(dentry), FACT(vma_file), {"file.f_path.dentry"}, PEEK_FILE},
     {FACT(name), FACT(dentry), {"dentry.d_name.name"}, PEEK_FILE},
@@ -114,18 +119,27 @@ static bool fill_peek(const struct btf_types *types, const struct member *member
     /* The kernel keeps a flag above the nanoseconds. */
     if (member->to == FACT(file.identity.changed_ns))
         peek->mask = (1U << 30) - 1;
+    /* And a hint for waiters in a lock's owner. */
+    if (member->to == FACT(file_locker) || member->to == FACT(mm_locker))
+        peek->mask &= ~2ULL;
     return true;
+}
+
+static bool is_needed(const struct btf_types *types, const struct member *member)
+{
+    if (member->to == FACT(file_pages) || member->to == FACT(file_locker) || member->to == FACT(mm_locker))
+        return !btf_field(types, "mm_struct.mm_lock_seq").found; /* it came after the order that is_settled wants */
+    return member->list < PEEK_PROBES || btf_field(types, "task_struct.utask").found;
 }
 
 static bool fill_peeks(const struct btf_types *types, struct peek *peeks, GError **error)
 {
-    bool has_uprobes = btf_field(types, "task_struct.utask").found;
-    for (size_t i = 0, next = 0; i < G_N_ELEMENTS(members); i++, next++) {
+    for (size_t i = 0, next = 0; i < G_N_ELEMENTS(members); i++) {
         if (i && members[i].list != members[i - 1].list) {
             g_assert(next < members[i].list);
             next = members[i].list;
         }
-        if ((has_uprobes || members[i].list < PEEK_PROBES) && !fill_peek(types, &members[i], &peeks[next], error))
+        if (is_needed(types, &members[i]) && !fill_peek(types, &members[i], &peeks[next++], error))
             return false;
     }
     return true;

@@ -105,16 +105,40 @@ static FRAME void churn(void)
     pthread_join(other, NULL);
 }
 
+/* Each is on a page of its own, so an offset that is wrong by a page names its neighbour. */
+#define ON_OWN_PAGE(name, callee)                               \
+    static FRAME __attribute__((aligned(4096))) void name(void) \
+    {                                                           \
+        callee();                                               \
+    }
+
+ON_OWN_PAGE(third, mark)
+ON_OWN_PAGE(second, third)
+ON_OWN_PAGE(first, second)
+
+static void *split_and_merge(void *unused)
+{
+    void (*const pages[])(void) = {first, second, third};
+    for (unsigned i = 0; !is_done; i++)
+        madvise((void *)pages[i % 3], 4096, i % 2 ? MADV_DONTDUMP : MADV_DODUMP);
+    return unused;
+}
+
+static FRAME void splits(void)
+{
+    pthread_t other;
+    pthread_create(&other, NULL, split_and_merge, NULL);
+    for (long i = 0; i < count; i++)
+        first();
+    is_done = 1;
+    pthread_join(other, NULL);
+}
+
 int main(int argument_count, char **arguments)
 {
     static const struct scene scenes[] = {
-        {"stacks", stacks},
-        {"threads", threads},
-        {"once", once},
-        {"processes", processes},
-        {"libraries", libraries},
-        {"churn", churn},
-        {0},
+        {"stacks", stacks},       {"threads", threads}, {"once", once},     {"processes", processes},
+        {"libraries", libraries}, {"churn", churn},     {"splits", splits}, {0},
     };
     (void)argument_count;
     count = strtol(getenv("COUNT") ?: "1", NULL, 10);
