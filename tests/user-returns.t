@@ -54,6 +54,9 @@ survives "a tail call to what looks at its caller" process -DCALLER
 survives "and one that skips the PLT" process -DCALLER -fno-plt
 survives "a stack switch that is written by hand" process -DSWITCH
 survives "a handler on a signal stack" process -DSIGNAL_STACK
+run -c "$WORK/user_hazards" -e 'probe process.function("last").return { }
+    probe process.function("raises").return { println($return > 0) }' -w
+is "beside it, what no handler can call keeps its result" "$status $(sort <<<"$out")" $'0 1\nsurvived'
 workload user_hazards -g -DLIBRARY -shared -fPIC -o "$WORK/librelay.so"
 g++ -O2 -shared -fPIC -o "$WORK/libthrower.so" "$TESTS/workloads/user_thrower.cc"
 survives "another library's exception" 'process.library("librelay.so").function("relay").return, process' \

@@ -46,37 +46,52 @@ static bool leaves_frames(struct binary *binary)
 {
     static const char *const signs[] = {
         "_Unwind_Resume", /* every static C program holds this one, so only importing it counts */
-        "__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "jump_fcontext",
-        "swapcontext",          "setcontext",  "sigaltstack",         NULL,
+        "__gxx_personality_v0", "__cxa_throw", "rust_eh_personality", "jump_fcontext", "swapcontext",
+        "setcontext",           NULL,
     };
     return is_go(binary) || has_symbol(binary, SHT_DYNSYM, signs) || has_symbol(binary, SHT_SYMTAB, signs + 1);
 }
 
-static bool any_leaves_frames(struct binary *binary, pid_t running)
+static bool has_signal_stack(struct binary *binary)
+{
+    static const char *const signs[] = {"sigaltstack", NULL};
+    return has_symbol(binary, SHT_DYNSYM, signs) || has_symbol(binary, SHT_SYMTAB, signs);
+}
+
+static void judge_file(struct trampolines *trampolines, struct binary *binary)
 {
     if (leaves_frames(binary))
-        return true;
+        trampolines->company = COMPANY_UNSAFE;
+    trampolines->has_signal_stack |= has_signal_stack(binary);
+}
+
+static void judge_with_libraries(struct trampolines *trampolines, struct binary *binary, pid_t running)
+{
+    judge_file(trampolines, binary);
+    if (trampolines->company == COMPANY_UNSAFE)
+        return;
     g_autoptr(GPtrArray) libraries = libraries_find(binary, running, "*");
     FOR_EACH (struct binary *, library, libraries)
-        if (!is_glibc(library) && leaves_frames(library))
-            return true;
-    return false;
+        if (trampolines->company != COMPANY_UNSAFE && !is_glibc(library))
+            judge_file(trampolines, library);
 }
 
 static void judge_company(struct trampolines *trampolines)
 {
     const struct subject *subject = trampolines->subject;
     struct binary *binary = subject->binary, *program = subject->program;
-    bool is_plain, is_known = binary == program || subject->pid || subject->probes->options.has_target;
     if (is_glibc(binary)) {
         /* Only the cancelling of a thread unwinds through it, apart from its delicate functions. */
-        is_plain = !program || !has_symbol(program, SHT_DYNSYM, (const char *[]){"pthread_cancel", NULL});
-        is_known = true;
-    } else {
-        is_plain = !(program && any_leaves_frames(program, subject_running_process(subject))) &&
-                   (binary == program || !any_leaves_frames(binary, 0));
+        bool cancels = program && has_symbol(program, SHT_DYNSYM, (const char *[]){"pthread_cancel", NULL});
+        trampolines->company = cancels ? COMPANY_UNSAFE : COMPANY_PLAIN;
+        return;
     }
-    trampolines->company = !is_plain ? COMPANY_UNSAFE : is_known ? COMPANY_PLAIN : COMPANY_UNKNOWN;
+    bool is_known = binary == program || subject->pid || subject->probes->options.has_target;
+    trampolines->company = is_known ? COMPANY_PLAIN : COMPANY_UNKNOWN;
+    if (program)
+        judge_with_libraries(trampolines, program, subject_running_process(subject));
+    if (binary != program)
+        judge_with_libraries(trampolines, binary, 0);
 }
 
 /* They return twice, or ask who called them. */
@@ -161,14 +176,19 @@ static bool sees_return_address(struct trampolines *trampolines, uint64_t functi
     return descent.is_open;
 }
 
-/* Follows all that can run before the function returns. */
+/*
+ * Follows all that can run before the function returns. When the kernel sets a trampoline on a signal stack, it forgets
+ * those that lie below; but no signal handler may allocate, and none calls hundreds of functions.
+ */
 static bool keeps_its_stack(struct trampolines *trampolines, uint64_t function)
 {
     struct descent descent = {.functions = {function}, .count = 1};
+    bool allocates = false;
     for (size_t i = 0; i < descent.count; i++) {
         struct plt_stub stub;
         if (plt_stub_at(trampolines->subject->binary->file, descent.functions[i], &stub)) {
             descent.is_open |= !stub.import || is_delicate(stub.import) || !is_in_glibc(stub.import);
+            allocates |= stub.import && pattern_matches("{malloc,calloc,realloc,free}", stub.import);
             continue;
         }
         const struct exits *exits = trampolines_exits(trampolines, descent.functions[i]);
@@ -178,6 +198,8 @@ static bool keeps_its_stack(struct trampolines *trampolines, uint64_t function)
         meet(&descent, exits->successors);
         meet(&descent, exits->callees);
     }
+    if (trampolines->has_signal_stack && !allocates && descent.count < MAX_FOLLOWED)
+        return false;
     return !descent.is_open || trampolines->company == COMPANY_PLAIN;
 }
 

@@ -17,6 +17,7 @@ struct trampolines {
         COMPANY_UNKNOWN, /* so is the file, but it is a library whose users are not known */
         COMPANY_UNSAFE,
     } company;
+    bool has_signal_stack; /* some of that code sets one up */
 };
 
 bool trampolines_init(struct trampolines *trampolines, const struct subject *subject, GError **error);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #define CALLED __attribute__((noipa))
@@ -73,9 +74,13 @@ static void on_signal(int number)
     sink = last(number);
 }
 
+static void *volatile block;
+
 CALLED int raises(int number)
 {
+    block = malloc(1);
     raise(number);
+    free(block);
     return last(number);
 }
 
