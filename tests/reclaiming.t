@@ -12,8 +12,8 @@ for i in {2..6}; do cp early1.so "early$i.so"; done
 cat >turnover.stp <<'SCRIPT'
 global fresh, seen, lost, added, resident, moving, moves, addresses, exported, forgotten
 
-probe syscall.getsid {
-    fresh[ubacktrace()] <<< 1
+probe syscall.getsid { fresh[ubacktrace()] <<< 1 }
+probe syscall.getppid {
     if (moves in moving) {
         moving[moves + 1] = moving[moves]
         delete moving[moves++]

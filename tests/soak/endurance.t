@@ -28,7 +28,8 @@ probe syscall.getsid.return {
     delete started[tid()]
 }
 probe process("./crowds").function("once") { callers[pid(), usymname(ustack(1))]++ }
-probe timer.profile.freq.hz(97) { samples[pid(), execname(), backtrace(), ubacktrace()]++ }
+# These stacks are not named: names are kept for all the code that has been shown, and samples go on finding more.
+probe timer.profile.freq.hz(97) { samples[pid(), execname(), ubacktrace()]++ }
 
 probe timer.s(1), end {
     foreach ([name, process, kernel, user] in marks)
@@ -38,8 +39,8 @@ probe timer.s(1), end {
         printf("returned %d\n", @count(latency[thread]))
     foreach ([process, name] in callers)
         printf("called by %s\n", name)
-    foreach ([process, name, kernel, user] in samples- limit 3)
-        printf("sampled %d %s\n%s%s", process, name, sprint_stack(kernel), sprint_stack(user))
+    foreach ([process, name, user] in samples- limit 3)
+        printf("sampled %d %s %s\n", process, name, user)
     delete marks; delete latency; delete callers; delete samples
 }
 SCRIPT

@@ -1,12 +1,13 @@
 /*
  * Until the file "stop" exists, makes rounds of things never seen before: 100 stacks, a library, and a process that
  * runs code in anonymous memory. A child calls getpgid(1) to getpgid(6) from libraries before that, and getpgid(7)
- * after.
+ * after. Another calls getppid all the while.
  */
 #include "mark.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
@@ -43,12 +44,13 @@ static void new_process(void)
 {
     /* push %rbp; mov %rsp,%rbp; xor %edi,%edi; mov $SYS_getsid,%eax; syscall; pop %rbp; ret */
     static const char code[] = "\x55\x48\x89\xe5\x31\xff\xb8\x7c\0\0\0\x0f\x05\x5d\xc3";
-    if (!fork()) {
+    pid_t child = fork();
+    if (!child) {
         void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         ((void (*)(void))memcpy(page, code, sizeof code))();
         _exit(0);
     }
-    wait(NULL);
+    waitpid(child, NULL, 0);
 }
 
 /* Its mappings never change, so the kernel's caches would go on giving what they learnt at first. */
@@ -61,8 +63,14 @@ static FRAME void sleeper(int wake)
         calls[i] = dlsym(dlopen(path, RTLD_NOW), "numbered_call");
         require(calls[i] != NULL, path);
     }
-    for (int i = 1; i <= 6; i++)
+    cpu_set_t here = {0};
+    CPU_SET(sched_getcpu(), &here);
+    sched_setaffinity(0, sizeof here, &here);
+    for (int i = 1; i <= 5; i++)
         calls[i](i);
+    /* They learn nothing until the file's table has been loaded. */
+    for (int i = 0; i < 100; i++, usleep(1000))
+        calls[6](6);
     require(read(wake, &(char){0}, 1) == 0, "read");
     calls[6](7);
 }
@@ -76,6 +84,12 @@ int main(void)
         sleeper(wake[0]);
         _exit(0);
     }
+    if (!fork()) {
+        close(wake[1]);
+        while (access("stop", F_OK))
+            getppid();
+        _exit(0);
+    }
     for (long path = 0; access("stop", F_OK); usleep(2000)) {
         for (int i = 0; i < 100; i++)
             descend(path++, 30);
@@ -83,6 +97,7 @@ int main(void)
         new_process();
     }
     close(wake[1]);
-    wait(NULL);
+    while (wait(NULL) > 0)
+        continue;
     return 0;
 }
