@@ -385,12 +385,18 @@ bool capture_wait_ready(struct capture *capture, GError **error)
 
 static bool clear_sent_ids(const struct capture *capture)
 {
-    uint32_t count = bpf_map__max_entries(capture->maps[MAP_SENT]);
-    g_autofree uint32_t *indexes = g_new(uint32_t, count);
-    g_autofree uint64_t *ids = g_new0(uint64_t, count);
-    for (uint32_t i = 0; i < count; i++)
-        indexes[i] = i;
-    return !bpf_map_update_batch(map_descriptor(capture, MAP_SENT), indexes, ids, &count, NULL);
+    enum {
+        BATCH = 1024,
+    };
+    const uint64_t zeros[BATCH] = {0};
+    uint32_t indexes[BATCH];
+    for (uint32_t first = 0; first < bpf_map__max_entries(capture->maps[MAP_SENT]); first += BATCH) {
+        for (uint32_t i = 0; i < BATCH; i++)
+            indexes[i] = first + i;
+        if (bpf_map_update_batch(map_descriptor(capture, MAP_SENT), indexes, zeros, &(uint32_t){BATCH}, NULL))
+            return false;
+    }
+    return true;
 }
 
 bool capture_begin_marking(struct capture *capture)
