@@ -95,14 +95,19 @@ static void *remap(void *unused)
     return unused;
 }
 
-static FRAME void churn(void)
+static inline __attribute__((always_inline)) void repeat_beside(void (*work)(void), void *(*disturb)(void *))
 {
     pthread_t other;
-    pthread_create(&other, NULL, remap, NULL);
+    pthread_create(&other, NULL, disturb, NULL);
     for (long i = 0; i < count; i++)
-        mark();
+        work();
     is_done = 1;
     pthread_join(other, NULL);
+}
+
+static FRAME void churn(void)
+{
+    repeat_beside(mark, remap);
 }
 
 /* Each is on a page of its own, so an offset that is wrong by a page names its neighbour. */
@@ -126,12 +131,7 @@ static void *split_and_merge(void *unused)
 
 static FRAME void splits(void)
 {
-    pthread_t other;
-    pthread_create(&other, NULL, split_and_merge, NULL);
-    for (long i = 0; i < count; i++)
-        first();
-    is_done = 1;
-    pthread_join(other, NULL);
+    repeat_beside(first, split_and_merge);
 }
 
 int main(int argument_count, char **arguments)
