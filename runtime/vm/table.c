@@ -148,7 +148,8 @@ static bool grow(struct table *table, size_t memory_limit)
 
 static bool make_room(struct table *table, size_t memory_limit)
 {
-    if (table->count >= table->room - table->room / 4 && !grow(table, memory_limit))
+    bool is_crowded = !table->slots || table->count >= table->room - table->room / 4;
+    if (is_crowded && !grow(table, memory_limit))
         return false;
     if (table->count != table->end)
         close_holes(table);
