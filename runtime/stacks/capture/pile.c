@@ -1,31 +1,23 @@
 #include "runtime/stacks/capture/pile.h"
 
-#include <stdint.h>
 #include <sys/mman.h>
 
 enum {
-    BLOCK_SIZE = 2 << 20,        /* a huge page */
-    MAPPED_SIZE = 2 * BLOCK_SIZE /* so that an aligned block lies inside */
+    BLOCK_SIZE = 2 << 20,
 };
-
-static char *block_in(char *mapping)
-{
-    return mapping + -(uintptr_t)mapping % BLOCK_SIZE;
-}
 
 static void unmap_block(void *mapping)
 {
-    munmap(mapping, MAPPED_SIZE);
+    munmap(mapping, BLOCK_SIZE);
 }
 
 static void add_block(struct pile *pile)
 {
-    char *mapping = mmap(NULL, MAPPED_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapping = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         g_error("no memory for more stacks");
-    /* Page faults are most of what a large profile's memory costs, but a small one should stay small. */
-    if (pile->blocks->len)
-        madvise(block_in(mapping), BLOCK_SIZE, MADV_HUGEPAGE);
+    /* A fault on a huge page can take so long that the ring overflows meanwhile. */
+    madvise(mapping, BLOCK_SIZE, MADV_NOHUGEPAGE);
     g_ptr_array_add(pile->blocks, mapping);
 }
 
@@ -38,7 +30,7 @@ void *pile_take(struct pile *pile, size_t size)
         pile->room = BLOCK_SIZE;
     }
     pile->room -= size;
-    return block_in(pile->blocks->pdata[pile->taken - 1]) + BLOCK_SIZE - pile->room - size;
+    return (char *)pile->blocks->pdata[pile->taken - 1] + BLOCK_SIZE - pile->room - size;
 }
 
 void pile_rewind(struct pile *pile)
