@@ -252,7 +252,7 @@ bool token_number(const char *text, int64_t *value)
     char *end = NULL;
     errno = 0;
     *value = (int64_t)g_ascii_strtoull(text, &end, 0);
-    return errno == 0 && end > text && !*end;
+    return errno != ERANGE && end > text && !*end;
 }
 
 bool token_is_word(const struct lexeme *token)
