@@ -69,16 +69,19 @@ trace "$calls" 'global seen, names, distinct, tickets, highest = -1, last, total
 is 'a timer that resets what the kernel reads and assigns sees each hit once, and whole' "$out $(counts)" \
     "$all 0 0 stacktap: $all hits, 0 handed off, 0 lost"
 
-trace "$calls" 'global a, tickets, _read, from_array, from_scalar
+# The timer waits for more calls, so that it never takes out an element that a hit is just adding to.
+trace "$calls" 'global a, tickets, made, _read, from_array, from_scalar
     function gather() {
-        if (!tickets) return
-        foreach (k in a) from_array += a[k]
-        from_scalar += tickets; tickets = 0; delete a[1]; a[2] = 0
+        foreach (k in a) seen += a[k]
+        drawn = tickets
+        for (until = made + 3; made < until;)
+            if (rounds++ > 100000) return
+        from_array += seen; from_scalar += drawn; tickets = 0; delete a[1]; a[2] = 0
     }
-    probe call { _read += a[1 + whence]++ + tickets++ }
+    probe call { _read += a[1]++ + a[2]++ + tickets++ + made++ }
     probe timer.ms(1) { gather() }
     probe end { if (_read) printdln(" ", from_array + a[1] + a[2], from_scalar + tickets) }' -w
-is 'one that resets only sometimes takes away just the additions that it saw' "$out" "$all $all"
+is 'one that resets only sometimes takes away just the additions that it saw' "$out" "$((2 * all)) $all"
 
 trace "$calls" 'global latest, made
     probe call { latest = ++made }
