@@ -75,7 +75,7 @@ trace "$calls" 'global a, tickets, made, _read, from_array, from_scalar
         foreach (k in a) seen += a[k]
         drawn = tickets
         for (until = made + 3; made < until;)
-            if (rounds++ > 100000) return
+            if (rounds++ > 100000) { return }
         from_array += seen; from_scalar += drawn; tickets = 0; delete a[1]; a[2] = 0
     }
     probe call { _read += a[1]++ + a[2]++ + tickets++ + made++ }
