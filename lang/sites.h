@@ -97,7 +97,7 @@ struct site {
 
     enum visits visits;
     int64_t order;                   /* begin(N), end(N), error(N) */
-    uint64_t interval_ns, jitter_ns; /* HOOK_TIMER */
+    uint64_t interval_ns, jitter_ns; /* HOOK_TIMER; the first also for a perf event with a set rate */
 };
 
 /* `->member`, or `[index]` if member is NULL. */

@@ -63,5 +63,5 @@ void emit_addition(struct emitter *emitter)
     emit_address(emitter, R2, in_frame(key));
     load_value(emitter, R3, operands[global->key_count]);
     emit_number(assembler, R4, emitter->layout->globals[global->index].keeps_squares);
-    emit_call_runtime(assembler, "add_to_table");
+    emit_call_runtime(assembler, is_seldom_hit(emitter->handler) ? "add_through_ring" : "add_to_table");
 }

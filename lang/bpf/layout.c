@@ -10,8 +10,17 @@ enum {
     CACHE_LINE = 64,
     ELEMENT_OVERHEAD = 64, /* the kernel's header and bucket */
     LEAST_OUTPUT_ROOM = 4096,
+    LEAST_SELDOM_NS = 1000000,
     MAX_SLOT_MEMORY = 384 << 20, /* the kernel reaches into a map's value by at most 512 MB */
 };
+
+bool is_seldom_hit(const struct ir_handler *handler)
+{
+    FOR_EACH (const struct site *, site, handler->sites)
+        if (site->interval_ns < LEAST_SELDOM_NS)
+            return false;
+    return true;
+}
 
 static uint64_t whole_lines(uint64_t size)
 {

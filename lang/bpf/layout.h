@@ -61,6 +61,9 @@ struct layout {
 struct layout *layout_create(const struct ir_program *program, unsigned cpus, GError **error);
 void layout_destroy(struct layout *layout);
 
+/* Whether its hits come at a set rate so low that its additions need no table, which is slow to verify. */
+bool is_seldom_hit(const struct ir_handler *handler);
+
 static inline uint32_t layout_data_offset(const struct layout *layout)
 {
     return layout->slot_count * layout->slot_size;

@@ -59,6 +59,7 @@ static bool set_rate(struct sampling_site *site, int64_t hertz, GError **error)
     if (hertz < 1 || hertz > FASTEST_HZ)
         return fail(error, "the rate in %s must be from 1 to %d", site->site.texts[SITE_POINT], FASTEST_HZ);
     bool is_clock = perf_event_is_clock(&site->event);
+    site->site.interval_ns = SECOND_NS / hertz;
     site->event.freq = !is_clock;
     site->event.sample_period = (uint64_t)(is_clock ? SECOND_NS / hertz : hertz);
     return true;

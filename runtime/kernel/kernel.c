@@ -32,7 +32,7 @@ static void close_all(int *descriptors, unsigned count)
 static bool watch_ring(struct kernel *kernel, GError **error)
 {
     kernel->wake_descriptor = ring_open_wake_ups(kernel->ring_map, error);
-    if (kernel->wake_descriptor < 0 || !kernel->needs.table_size)
+    if (kernel->wake_descriptor < 0 || !kernel->needs.adds)
         return kernel->wake_descriptor >= 0;
     kernel->spill = spill_create(&kernel->ring, kernel->ring_map, kernel->control, error);
     return kernel->spill;

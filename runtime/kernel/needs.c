@@ -7,7 +7,8 @@
 
 enum {
     RING_PER_CPU = 128 * KB,
-    RING_FOR_SAMPLES = 4 * MB,   /* prints and hand-offs that come at a set rate */
+    RING_FOR_PROFILES = MB,      /* additions from handlers that are seldom hit */
+    RING_FOR_SAMPLES = 4 * MB,   /* their prints and hand-offs */
     RING_FOR_ADDITIONS = 8 * MB, /* new keys, at the rate of any event */
     RING_FOR_EVENTS = 32 * MB,   /* prints and hand-offs, likewise */
     LEAST_RING = 256 * KB,
@@ -17,7 +18,7 @@ enum {
 };
 
 struct traffic {
-    bool adds, adds_at_any_rate;
+    bool adds_often;
     size_t ring;
 };
 
@@ -33,17 +34,17 @@ struct layout *layout_for_this_machine(const struct ir_program *program, GError 
 static void survey(const struct ir_handler *handler, struct traffic *traffic, struct needs *needs)
 {
     g_autoptr(GPtrArray) functions = ir_with_callees(handler->function);
+    bool is_seldom = is_seldom_hit(handler);
     FOR_EACH (struct ir_function *, function, functions) {
         FOR_EACH_INSTRUCTION (instruction, function) {
             bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
             bool sends = instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
-            bool is_sampled = handler->hook == HOOK_PERF_EVENT;
-            traffic->adds |= adds;
-            traffic->adds_at_any_rate |= adds && !is_sampled;
+            needs->adds |= adds;
+            traffic->adds_often |= adds && !is_seldom;
             if (sends)
-                traffic->ring = MAX(traffic->ring, is_sampled ? RING_FOR_SAMPLES : RING_FOR_EVENTS);
-            else if (adds && !is_sampled)
-                traffic->ring = MAX(traffic->ring, RING_FOR_ADDITIONS);
+                traffic->ring = MAX(traffic->ring, is_seldom ? RING_FOR_SAMPLES : RING_FOR_EVENTS);
+            else if (adds)
+                traffic->ring = MAX(traffic->ring, is_seldom ? RING_FOR_PROFILES : RING_FOR_ADDITIONS);
             needs->matches |= ir_is_primitive(instruction, PRIMITIVE_match);
             needs->takes_user_stacks |=
                 ir_has_flag(instruction, USES_STACKS) && !strstr(instruction->primitive->name, "kernel");
@@ -83,12 +84,13 @@ struct needs find_needs(const struct layout *layout, size_t ring_bytes)
     size_t wanted = ring_bytes ? ring_bytes : MAX(traffic.ring, cpus * RING_PER_CPU);
     needs.ring_size = power_of_two_from(CLAMP(wanted, LEAST_RING, LARGEST_RING));
     needs.wake_mark = MIN(needs.ring_size / 8, LARGEST_WAKE_MARK);
-    if (!traffic.adds)
+    if (needs.adds)
+        needs.key_mask = power_of_two_from(layout->longest_key / sizeof(uint64_t) + 1) - 1;
+    if (!traffic.adds_often)
         return needs;
 
-    needs.key_mask = power_of_two_from(layout->longest_key / sizeof(uint64_t) + 1) - 1;
     size_t overhead = sizeof(struct table) + ENTRY_KEY_AT + TEXT_SLACK + needs.key_mask * sizeof(uint64_t);
-    size_t size = traffic.adds_at_any_rate ? MIN(ALL_TABLES / 2 / cpus, TABLE_MAX_SIZE) : 0;
+    size_t size = MIN(ALL_TABLES / 2 / cpus, TABLE_MAX_SIZE);
     needs.table_size = power_of_two_from(MAX(size, 3 * overhead));
     needs.table_room = needs.table_size - overhead;
     return needs;

@@ -9,9 +9,9 @@ enum {
 };
 
 struct needs {
-    bool matches, takes_user_stacks, names_kernel_code;
+    bool adds, matches, takes_user_stacks, names_kernel_code;
     uint32_t ring_size, wake_mark;
-    uint32_t table_size; /* 0 if the kernel adds to nothing */
+    uint32_t table_size; /* 0 if all additions go through the ring */
     uint32_t table_room, key_mask;
 };
 

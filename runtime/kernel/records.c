@@ -58,7 +58,7 @@ static void run_hand_off(struct kernel *kernel, const struct batch *batch, const
                          const union value *arguments)
 {
     /* The rest of the handler must see what its own hit added. */
-    if (kernel->needs.table_size && batch->epoch == (uint16_t)kernel->control->epoch)
+    if (kernel->needs.adds && batch->epoch == (uint16_t)kernel->control->epoch)
         turn_epoch(kernel, 0);
     vm_run(kernel->vm, origin->handler, batch->site, origin->instruction->callee, arguments);
     if (vm_status(kernel->vm)->exit_requested)
