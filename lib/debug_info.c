@@ -71,13 +71,15 @@ static struct debug_info *open_alone(struct elf_file *file, bool lazily)
     info->sections = elf_memory((char *)&stand_in->image, sizeof stand_in->image);
     for (size_t i = 0; i < DWARF_SECTIONS; i++) {
         enum need need = lazily ? dwarf_sections[i].need : NEEDED_ALWAYS;
-        Elf_Data *data = elf_getdata(elf_getscn(info->sections, FIRST_DWARF_SECTION + i), NULL);
-        if (!data || need == NEEDED_FOR_VARIABLES)
+        Elf_Scn *section = elf_getscn(info->sections, FIRST_DWARF_SECTION + i);
+        /* libdw reads the first of these, and in older releases the second. */
+        Elf_Data *raw = elf_rawdata(section, NULL), *data = elf_getdata(section, NULL);
+        if (!raw || !data || need == NEEDED_FOR_VARIABLES)
             continue;
         struct reader bytes = elf_file_read_section_start(file, elf_file_section(file, dwarf_sections[i].name),
                                                           need == NEEDED_ALWAYS ? UINT64_MAX : 0);
-        data->d_buf = (void *)bytes.at;
-        data->d_size = reader_left(&bytes);
+        raw->d_buf = data->d_buf = (void *)bytes.at;
+        raw->d_size = data->d_size = reader_left(&bytes);
     }
     info->dwarf = dwarf_begin_elf(info->sections, DWARF_C_READ, NULL);
     if (!info->dwarf)

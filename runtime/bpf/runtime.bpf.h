@@ -20,8 +20,9 @@
 /*
  * Verified once for each program, with no knowledge of its arguments. They must be integers, or pointers to
  * structures, which the function must check for NULL. On Linux 6.1 such a pointer cannot be a map's key or value.
+ * The verifier knows nothing of its result either, and being weak keeps clang from knowing more.
  */
-#define VERIFIED_ONCE __noinline
+#define VERIFIED_ONCE __noinline __weak
 /* Verified anew at each call, with what the caller knows. It can take the context or a map. Keep it small. */
 #define VERIFIED_PER_CALL __noinline __hidden
 
