@@ -34,7 +34,8 @@ static bool watch_ring(struct kernel *kernel, GError **error)
     kernel->wake_descriptor = ring_open_wake_ups(kernel->ring_map, error);
     if (kernel->wake_descriptor < 0 || !kernel->needs.adds)
         return kernel->wake_descriptor >= 0;
-    kernel->spill = spill_create(&kernel->ring, kernel->ring_map, kernel->control, error);
+    struct spill_words words = {(uint32_t *)&kernel->control->awake, (uint64_t *)&kernel->control->spilled};
+    kernel->spill = spill_create(&kernel->ring, kernel->ring_map, &words, error);
     return kernel->spill;
 }
 

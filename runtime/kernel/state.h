@@ -2,12 +2,11 @@
 #pragma once
 
 #include "lang/bpf/layout.h"
-#include "lib/ring.h"
+#include "lib/spill.h"
 #include "runtime/bpf/settings.h"
 #include "runtime/kernel/kernel.h"
 #include "runtime/kernel/needs.h"
 #include "runtime/kernel/object.h"
-#include "runtime/kernel/spill.h"
 
 enum {
     FOLLOWERS = 2, /* the programs that keep up the set of the target's descendants */

@@ -7,7 +7,7 @@
 #include "lang/bpf/abi.h"
 #include "lib/btf.h"
 #include "lib/list.h"
-#include "lib/ring.h"
+#include "lib/spill.h"
 #include "lib/thread.h"
 #include "probes/process/libraries.h"
 #include "runtime/stacks/capture/code_loads.h"
@@ -49,6 +49,7 @@ struct capture {
     struct bpf_map *maps[MAP_COUNT];
     volatile struct stack_control *control;
     struct ring ring;
+    struct spill *spill;
     int epoll, stop, inspector;
     GThread *thread;
     GCond became_ready;
@@ -82,7 +83,10 @@ static void prepare(size_t part, void *object)
     int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, map_names[MAP_RING], 0, 0, STACK_RING_BYTES, NULL);
     if (ring < 0)
         return;
-    bpf_map__reuse_fd(runtime_object_use_map(object, map_names[MAP_RING]), ring);
+    /* libbpf renames its map after the kernel's, which it leaves nameless if its test for names was refused. */
+    struct bpf_map_info made = {0};
+    if (bpf_obj_get_info_by_fd(ring, &made, &(uint32_t){sizeof made}) == 0 && made.name[0])
+        bpf_map__reuse_fd(runtime_object_use_map(object, map_names[MAP_RING]), ring);
     close(ring);
 }
 
@@ -237,7 +241,7 @@ static void catch_up(void *context)
     if (capture->raw->code_loads)
         code_loads_read(capture->raw->code_loads);
     take_mappings(capture);
-    ring_read(&capture->ring, take_record, capture);
+    spill_read(capture->spill, take_record, capture);
 }
 
 static void let_go(void *context)
@@ -327,6 +331,14 @@ static bool start_user_stacks(struct capture *capture, GError **error)
     return true;
 }
 
+static bool open_ring(struct capture *capture, GError **error)
+{
+    int map = map_descriptor(capture, MAP_RING);
+    if (ring_init(&capture->ring, map, STACK_RING_BYTES, error))
+        capture->spill = spill_create(&capture->ring, map, NULL, error);
+    return capture->spill;
+}
+
 static bool follow_kernel_code(struct capture *capture, GError **error)
 {
     capture->raw->code_loads = code_loads_create(capture->object, capture->control, capture->epoll, error);
@@ -338,10 +350,9 @@ static void *serve(void *context)
     struct capture *capture = context;
     ask_for_precedence();
     g_mutex_lock(&capture->raw->lock);
-    bool is_serving =
-        ring_init(&capture->ring, map_descriptor(capture, MAP_RING), STACK_RING_BYTES, &capture->failure) &&
-        (!capture->options.kernel_names || follow_kernel_code(capture, &capture->failure)) &&
-        (!capture->options.user_stacks || start_user_stacks(capture, &capture->failure));
+    bool is_serving = open_ring(capture, &capture->failure) &&
+                      (!capture->options.kernel_names || follow_kernel_code(capture, &capture->failure)) &&
+                      (!capture->options.user_stacks || start_user_stacks(capture, &capture->failure));
     capture->is_ready = true;
     g_cond_signal(&capture->became_ready);
     g_mutex_unlock(&capture->raw->lock);
@@ -354,7 +365,7 @@ static void *serve(void *context)
         /* One at a time: holding files is more urgent. */
         if (capture->wanted_tables.length)
             files_table(capture->files, GPOINTER_TO_UINT(g_queue_pop_head(&capture->wanted_tables)));
-        is_busy = capture->wanted_tables.length;
+        is_busy = capture->wanted_tables.length || spill_holds_records(capture->spill);
         g_mutex_unlock(&capture->raw->lock);
     }
     return NULL;
@@ -452,6 +463,7 @@ void capture_destroy(struct capture *capture)
     g_cond_clear(&capture->became_ready);
     g_clear_error(&capture->failure);
     g_queue_clear(&capture->wanted_tables);
+    spill_destroy(capture->spill);
     ring_deinit(&capture->ring);
     int descriptors[] = {capture->epoll, capture->stop, capture->inspector};
     for (size_t i = 0; i < G_N_ELEMENTS(descriptors); i++)

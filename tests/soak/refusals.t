@@ -30,7 +30,8 @@ under_strace() {
     collect
     out=$(sed 's/^ 0x[0-9a-f]* //' stdout)
 }
-named() { grep '^: ' <<<"$1"; }
+# The frames of the probe itself stay in a stack if they cannot all be told for what they are.
+named() { grep '^: ' <<<"$1" | grep -v 'bpf_\|__traceiter_'; }
 
 under_strace
 expected=$out

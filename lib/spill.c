@@ -1,22 +1,23 @@
-#include "runtime/kernel/spill.h"
+#include "lib/spill.h"
 
 #include "lib/thread.h"
-#include "runtime/kernel/needs.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 enum {
-    MOST_SPILLED = 256 * MB,
-    MOST_KEPT = 4 * MB, /* of an empty buffer */
-    REPORT_EVERY = 64 * KB,
+    MOST_SPILLED = 256 << 20,
+    MOST_KEPT = 4 << 20, /* of an empty buffer */
+    REPORT_EVERY = 64 << 10,
     PAUSE_MS = 1,
 };
 
 struct spill {
     struct ring *ring;
-    volatile struct control *control;
+    struct spill_words words;
+    uint32_t own_awake; /* these two stand in for words that are not shared */
+    uint64_t own_spilled;
     GMutex lock;          /* for the ring and `incoming` */
     GByteArray *incoming; /* records, each after a word with its size */
     GByteArray *spare;
@@ -35,7 +36,17 @@ static void empty_ring(struct spill *spill)
 {
     size_t before = spill->incoming->len;
     ring_read(spill->ring, keep_record, spill->incoming);
-    __atomic_fetch_add(&spill->control->spilled, spill->incoming->len - before, __ATOMIC_RELAXED);
+    __atomic_fetch_add(spill->words.spilled, spill->incoming->len - before, __ATOMIC_RELAXED);
+}
+
+static uint64_t spilled(const struct spill *spill)
+{
+    return __atomic_load_n(spill->words.spilled, __ATOMIC_RELAXED);
+}
+
+bool spill_holds_records(const struct spill *spill)
+{
+    return spilled(spill) > 0;
 }
 
 static void *relieve(void *context)
@@ -43,23 +54,25 @@ static void *relieve(void *context)
     struct spill *spill = context;
     thread_outrank_others();
     struct pollfd events[] = {{spill->stop, .events = POLLIN}, {spill->wake_ups, .events = POLLIN}};
-    /* No other wake-up comes until the interpreter's thread has answered the last. */
-    while (poll(events, G_N_ELEMENTS(events), spill->control->awake ? PAUSE_MS : -1) < 0 || !events[0].revents) {
+    do {
+        /* No other wake-up comes until the reader has answered the last. */
+        if (!__atomic_load_n(spill->words.awake, __ATOMIC_SEQ_CST))
+            poll(events, G_N_ELEMENTS(events), -1);
         ring_clear_wake_up(spill->wake_ups);
-        if (ring_waiting(spill->ring) > spill->ring->size / 4 && spill->control->spilled < MOST_SPILLED) {
+        if (ring_waiting(spill->ring) > spill->ring->size / 8 && spilled(spill) < MOST_SPILLED) {
             g_mutex_lock(&spill->lock);
             empty_ring(spill);
             g_mutex_unlock(&spill->lock);
         }
-    }
+    } while (poll(events, 1, PAUSE_MS) <= 0);
     return NULL;
 }
 
-struct spill *spill_create(struct ring *ring, int map, volatile struct control *control, GError **error)
+struct spill *spill_create(struct ring *ring, int map, const struct spill_words *words, GError **error)
 {
     struct spill *spill = g_new(struct spill, 1);
     *spill = (struct spill){ring,
-                            control,
+                            words ? *words : (struct spill_words){&spill->own_awake, &spill->own_spilled},
                             .incoming = g_byte_array_new(),
                             .spare = g_byte_array_new(),
                             .stop = eventfd(0, EFD_CLOEXEC),
@@ -98,7 +111,7 @@ void spill_read(struct spill *spill, ring_handler *handle, void *context)
     g_mutex_lock(&spill->lock);
     empty_ring(spill);
     /* The other thread misses a wake-up whose record has just been taken. */
-    __atomic_store_n(&spill->control->awake, false, __ATOMIC_SEQ_CST);
+    __atomic_store_n(spill->words.awake, false, __ATOMIC_SEQ_CST);
     GByteArray *records = spill->incoming;
     spill->incoming = spill->spare;
     g_mutex_unlock(&spill->lock);
@@ -108,7 +121,7 @@ void spill_read(struct spill *spill, ring_handler *handle, void *context)
         handle(context, size + 1, *size);
         at += sizeof *size + *size;
         if (at == records->len || at - reported >= REPORT_EVERY) {
-            __atomic_fetch_sub(&spill->control->spilled, at - reported, __ATOMIC_RELAXED);
+            __atomic_fetch_sub(spill->words.spilled, at - reported, __ATOMIC_RELAXED);
             reported = at;
         }
     }
