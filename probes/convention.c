@@ -23,11 +23,6 @@ enum passing {
 #define IN_VECTOR_REGISTER "is in a floating-point register, which BPF cannot read"
 #define NOT_YET "is not in its place yet at the function's first instruction; probe a statement instead"
 
-static struct c_place nowhere(const char *reason)
-{
-    return (struct c_place){.kind = PLACE_NOWHERE, .text = reason};
-}
-
 static bool is_word(const struct c_type *resolved)
 {
     return (resolved->kind == C_INTEGER || resolved->kind == C_ENUM || resolved->kind == C_POINTER) &&
@@ -100,7 +95,7 @@ static struct c_place next_on_stack(struct call *call, unsigned words)
     unsigned offset = WORD + call->stack_bytes; /* past the return address */
     call->stack_bytes += WORD * words;
     if (call->stack_is_unknown)
-        return nowhere(NOT_YET);
+        return place_nowhere(NOT_YET);
     return (struct c_place){.kind = PLACE_MEMORY,
                             .text = arena_printf(call->arena, "(%s + %u)", STACK_POINTER, offset)};
 }
@@ -111,28 +106,28 @@ struct c_place call_next_parameter(struct call *call, const struct c_type *type)
     unsigned words = (unsigned)((c_type_size(type) + WORD - 1) / WORD), first = call->words;
     call->registers_are_unknown |= passing == PASSED_SOMEHOW;
     if (call->registers_are_unknown)
-        return nowhere(NOT_YET);
+        return place_nowhere(NOT_YET);
     if (passing == PASSED_IN_VECTOR)
-        return call->vectors++ < VECTOR_ARGUMENTS ? nowhere(IN_VECTOR_REGISTER) : next_on_stack(call, words);
+        return call->vectors++ < VECTOR_ARGUMENTS ? place_nowhere(IN_VECTOR_REGISTER) : next_on_stack(call, words);
     if (passing == PASSED_IN_MEMORY || (call->rules != RULES_FENTRY && first + words > ARGUMENT_REGISTERS))
         return next_on_stack(call, words);
     call->words += words;
     return words ? in_words(call->arena, c_type_size(type), word_at(call, first), word_at(call, first + 1))
-                 : nowhere("is empty");
+                 : place_nowhere("is empty");
 }
 
 struct c_place call_result(struct arena *arena, enum call_rules rules, const struct c_type *type)
 {
     if (c_type_resolve(type)->kind == C_VOID)
-        return nowhere("does not exist: the function returns nothing");
+        return place_nowhere("does not exist: the function returns nothing");
     enum passing passing = passing_of(rules, type);
     if (rules == RULES_FENTRY)
         return c_type_size(type) <= WORD ? in_words(arena, WORD, "__function_result()", NULL)
-                                         : nowhere("does not fit in one register");
+                                         : place_nowhere("does not fit in one register");
     if (passing == PASSED_IN_WORDS)
         return in_words(arena, c_type_size(type), RETURN_REGISTER, register_by_dwarf_number(SECOND_RESULT_REGISTER));
     if (is_returned_in_memory(type))
         return (struct c_place){.kind = PLACE_MEMORY, .text = RETURN_REGISTER};
-    return nowhere(passing == PASSED_IN_VECTOR ? IN_VECTOR_REGISTER
-                                               : "is returned in a way that stacktap cannot follow");
+    return place_nowhere(passing == PASSED_IN_VECTOR ? IN_VECTOR_REGISTER
+                                                     : "is returned in a way that stacktap cannot follow");
 }

@@ -198,9 +198,8 @@ static bool result_of(struct probes *probes, const struct function_site *site, s
 {
     if (!site->request.is_return || (prototype.type && !btf_size_of(prototype.btf, prototype.type->type)))
         return false;
-    *result = (struct c_variable){"return",
-                                  c_type_integer(probes->types, 8, true),
-                                  {.kind = PLACE_NOWHERE, .text = "has no known type here; use returnval()"}};
+    *result = (struct c_variable){"return", c_type_integer(probes->types, 8, true),
+                                  place_nowhere("has no known type here; use returnval()")};
     if (prototype.type) {
         result->type = type_in(probes, prototype, prototype.type->type);
         result->place = call_result(probes->arena, rules_of(&site->kprobe.site), result->type);

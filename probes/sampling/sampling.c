@@ -1,5 +1,6 @@
 /* What perf events deliver: timer.profile, the perf.* counters, and kernel.data watchpoints. */
 #include "lib/kallsyms.h"
+#include "lib/process_tree.h"
 #include "probes/sampling/samplers.h"
 
 #include <errno.h>
@@ -211,11 +212,7 @@ static struct program_kind program_kind(const struct site *site G_GNUC_UNUSED)
 /* Lists them first: a thread that starts later inherits the event, and must not get it twice. */
 static bool attach_to_threads(struct probes *probes, struct perf_event_attr event, pid_t target, int program)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task", target);
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    g_autoptr(GArray) threads = g_array_new(FALSE, FALSE, sizeof(pid_t));
-    for (const char *name; directory && (name = g_dir_read_name(directory));)
-        g_array_append_vals(threads, &(pid_t){(pid_t)strtol(name, NULL, 10)}, 1);
+    g_autoptr(GArray) threads = process_threads(target);
     event.inherit = true;
     for (guint i = 0; i < threads->len; i++)
         if (!perf_event_attach(probes, event, g_array_index(threads, pid_t, i), -1, program, 0) && errno != ESRCH)

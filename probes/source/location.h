@@ -17,8 +17,3 @@ struct c_place source_locate(const struct source_context *context, Dwarf_Die *va
 const char *source_frame_address(const struct source_point *point);
 /* What is at an address as linked. */
 struct c_place source_static_place(const struct source_context *context, uint64_t address);
-
-static inline struct c_place place_nowhere(const char *why)
-{
-    return (struct c_place){.kind = PLACE_NOWHERE, .text = why};
-}

@@ -43,6 +43,11 @@ struct c_place {
     size_t piece_count;
 };
 
+static inline struct c_place place_nowhere(const char *why)
+{
+    return (struct c_place){.kind = PLACE_NOWHERE, .text = why};
+}
+
 struct c_piece {
     uint64_t size;
     struct c_place place;
