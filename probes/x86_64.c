@@ -1,5 +1,7 @@
 #include "probes/x86_64.h"
 
+#include "lib/clock.h"
+
 #include <glib.h>
 #include <stdint.h>
 #include <time.h>
@@ -32,12 +34,11 @@ static struct reading read_both_clocks(void)
     struct reading best = {0};
     uint64_t shortest = UINT64_MAX;
     for (int try = 0; try < 16; try++) {
-        struct timespec now;
         uint64_t before = __builtin_ia32_rdtsc();
-        clock_gettime(CLOCK_MONOTONIC, &now);
+        uint64_t now = monotonic_ns();
         uint64_t taken = __builtin_ia32_rdtsc() - before;
         if (taken < shortest)
-            best = (struct reading){before + taken / 2, (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec};
+            best = (struct reading){before + taken / 2, now};
         shortest = MIN(shortest, taken);
     }
     return best;

@@ -1,5 +1,6 @@
 #include "probes/process/follower.h"
 
+#include "lib/clock.h"
 #include "lib/list.h"
 #include "lib/process_tree.h"
 #include "probes/process/heritage.h"
@@ -74,11 +75,6 @@ static void remove_member(struct follower *follower, pid_t process)
     g_hash_table_remove(follower->members, GINT_TO_POINTER(process));
 }
 
-static uint64_t now(void)
-{
-    return (uint64_t)g_get_monotonic_time() * 1000;
-}
-
 static struct probes *holder_of(const struct follower *follower, struct member *member)
 {
     if (!member->holder)
@@ -90,14 +86,14 @@ static void anchor(const struct follower *follower, const struct set *set, pid_t
 {
     if (follower->needs_anchors) {
         heritage_anchor(set->event, process, holder_of(follower, member));
-        member->anchored_since = now();
+        member->anchored_since = monotonic_ns();
     }
 }
 
 /* A task that has ended is no failure. */
 static bool give(const struct follower *follower, const struct set *set, pid_t thread)
 {
-    if (now() < follower->settled_at)
+    if (monotonic_ns() < follower->settled_at)
         g_hash_table_add(follower->unsure, GINT_TO_POINTER(thread));
     return heritage_give(set->event, thread, set->is_deferred, follower->estate) || errno == ESRCH;
 }
@@ -112,7 +108,7 @@ static bool set_in_member(const struct follower *follower, const struct set *set
     for (guint i = 0; i < threads->len; i++)
         if (!give(follower, set, g_array_index(threads, pid_t, i)))
             return false;
-    member->bequeaths_since = now();
+    member->bequeaths_since = monotonic_ns();
     anchor(follower, set, process, member);
     return true;
 }
@@ -165,7 +161,7 @@ static void note_start(struct follower *follower, const struct task_record *reco
         add_member(follower, record->process, has_inherited);
         if (follower->needs_anchors &&
             (record->parent_thread != record->parent || record->time < parent->anchored_since))
-            follower->exposed_until = now();
+            follower->exposed_until = monotonic_ns();
     }
 }
 
@@ -271,7 +267,7 @@ static bool add_set(struct follower *follower, struct breakpoints *breakpoints)
         if (!set_in_member(follower, &set, GPOINTER_TO_INT(process), member))
             return false;
     if (follower->settled_at)
-        follower->settled_at = now() + SETTLING_NS;
+        follower->settled_at = monotonic_ns() + SETTLING_NS;
     return !set.is_deferred || heritage_deliver(set.event);
 }
 

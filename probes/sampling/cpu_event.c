@@ -1,5 +1,7 @@
 #include "probes/sampling/cpu_event.h"
 
+#include "lib/clock.h"
+
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -19,11 +21,6 @@ static int64_t interval_ns(const struct perf_event_attr *attributes)
     if (attributes->freq)
         return SECOND_NS / (int64_t)attributes->sample_freq;
     return perf_event_is_clock(attributes) ? (int64_t)MAX(attributes->sample_period, SHORTEST_PERIOD_NS) : 0;
-}
-
-static int64_t now_ns(void)
-{
-    return g_get_monotonic_time() * 1000;
 }
 
 bool cpu_event_open(struct cpu_event *event)
@@ -96,7 +93,7 @@ bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns)
     begin_silence(event, SILENCE_NEW_CPU, since_ns);
     bool is_open = cpu_event_open(event);
     if (is_open || errno == ENODEV)
-        end_silence(event, now_ns());
+        end_silence(event, (int64_t)monotonic_ns());
     return is_open;
 }
 
@@ -141,7 +138,7 @@ void cpu_event_read(struct cpu_event *event)
 void cpu_event_add_losses(const struct cpu_event *event, struct probe_losses *losses)
 {
     struct cpu_event until_now = *event;
-    end_silence(&until_now, now_ns());
+    end_silence(&until_now, (int64_t)monotonic_ns());
     count_time_without_counter(&until_now);
     int64_t interval = interval_ns(&event->attributes);
     for (enum silence_cause cause = 0; cause < SILENCE_CAUSES; cause++) {

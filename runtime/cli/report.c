@@ -13,7 +13,7 @@ static struct kernel_counts totals(struct session *session)
 void report_progress(struct session *session)
 {
     struct kernel_counts counts = totals(session);
-    uint64_t seconds = (timers_now_ns() - session->start_ns) / NS_PER_SECOND;
+    uint64_t seconds = (monotonic_ns() - session->start_ns) / NS_PER_SECOND;
     g_autofree char *text = g_strdup_printf("stacktap: %" PRIu64 ":%02" PRIu64 " elapsed, %" PRIu64 " events, %" PRIu64
                                             " lost; Ctrl-C ends",
                                             seconds / 60, seconds % 60, counts.hits, counts.lost);

@@ -109,10 +109,10 @@ static char *describe_losses(struct session *session)
 
 static void run_handler(struct session *session, const struct ir_handler *handler, unsigned site)
 {
-    uint64_t start_ns = timers_now_ns();
+    uint64_t start_ns = monotonic_ns();
     vm_run(session->vm, handler, site, handler->function, NULL);
     session->counts[handler->index].hits++;
-    session->counts[handler->index].nanoseconds += timers_now_ns() - start_ns;
+    session->counts[handler->index].nanoseconds += monotonic_ns() - start_ns;
 }
 
 struct call {
@@ -207,7 +207,7 @@ static void start_timers(struct session *session)
 {
     const struct options *options = session->plan.options;
     g_autoptr(GArray) calls = list_calls(session->plan.program, HOOK_TIMER, false);
-    session->start_ns = timers_now_ns();
+    session->start_ns = monotonic_ns();
     for (guint i = 0; i < calls->len; i++) {
         const struct call *call = &g_array_index(calls, struct call, i);
         const struct site *site = call->handler->sites->pdata[call->site];
@@ -295,7 +295,7 @@ static bool await_event(struct session *session, const struct timer *timer, int 
 {
     uint64_t wait_ns = session->kernel ? DRAIN_INTERVAL_MS * NS_PER_MS : 3600 * NS_PER_SECOND;
     if (timer) {
-        uint64_t now_ns = timers_now_ns();
+        uint64_t now_ns = monotonic_ns();
         wait_ns = MIN(wait_ns, MAX(timer->due_ns, now_ns) - now_ns);
     }
     struct timespec timeout = {(time_t)(wait_ns / NS_PER_SECOND), (long)(wait_ns % NS_PER_SECOND)};
@@ -323,9 +323,9 @@ bool session_serve(struct session *session, int input)
         has_input = await_event(session, timer, input);
         if (session->kernel)
             kernel_drain(session->kernel);
-        if (timer && timer->due_ns <= timers_now_ns() && !should_end(session)) {
+        if (timer && timer->due_ns <= monotonic_ns() && !should_end(session)) {
             fire(session, timer);
-            timer_rearm(timer, timers_now_ns());
+            timer_rearm(timer, monotonic_ns());
         }
         upkeep_stacks(session);
         vm_flush(session->vm);

@@ -26,7 +26,7 @@ static int wake_up = -1;
 /* timeout(1) signals its child and then the whole group, and a closing terminal hangs up more than once. */
 static bool is_echo(int number)
 {
-    return timers_now_ns() - first_ns < (number == SIGINT ? NS_PER_SECOND / 10 : NS_PER_SECOND);
+    return monotonic_ns() - first_ns < (number == SIGINT ? NS_PER_SECOND / 10 : NS_PER_SECOND);
 }
 
 static void on_request_to_end(int number)
@@ -34,13 +34,13 @@ static void on_request_to_end(int number)
     int saved_errno = errno;
     bool is_first = !atomic_exchange(&received, number);
     if (is_first)
-        first_ns = timers_now_ns();
+        first_ns = monotonic_ns();
     bool insists = !is_first && !is_echo(number);
     struct vm *vm = statement_vm ?: insists ? run_vm : NULL;
     if (vm)
         vm_interrupt(vm);
     if (insists && !(is_at_prompt && number == SIGINT) && !insisted_ns) {
-        insisted_ns = timers_now_ns();
+        insisted_ns = monotonic_ns();
         alarm(GRACE_SECONDS);
     }
     eventfd_write(wake_up, 1);
@@ -139,6 +139,6 @@ int signals_patience_ms(void)
     /* Whoever pressed Ctrl-C may be reading in a pager, and can press it again. */
     if (!insisted_ns)
         return received && received != SIGINT ? STALL_MS : -1;
-    uint64_t waited_ms = (timers_now_ns() - insisted_ns) / NS_PER_MS;
+    uint64_t waited_ms = (monotonic_ns() - insisted_ns) / NS_PER_MS;
     return waited_ms < READER_GRACE_MS ? READER_GRACE_MS - (int)waited_ms : 0;
 }

@@ -1,14 +1,5 @@
 #include "runtime/cli/timers.h"
 
-#include <time.h>
-
-uint64_t timers_now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
 void timer_rearm(struct timer *timer, uint64_t now_ns)
 {
     uint64_t interval = timer->interval_ns;

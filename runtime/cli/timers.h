@@ -2,9 +2,7 @@
 #pragma once
 
 #include "lang/ir/ir.h"
-
-#define NS_PER_SECOND UINT64_C(1000000000)
-#define NS_PER_MS UINT64_C(1000000)
+#include "lib/clock.h"
 
 struct timer {
     enum {
@@ -18,9 +16,6 @@ struct timer {
     unsigned site;
     uint64_t due_ns;
 };
-
-/* CLOCK_MONOTONIC. Safe in a signal handler. */
-uint64_t timers_now_ns(void);
 
 /* `timers` is an array of struct timer. Those that are due together fire in the order of their adding. */
 void timers_add(GArray *timers, struct timer timer, uint64_t start_ns);

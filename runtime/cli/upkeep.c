@@ -3,20 +3,11 @@
 #include "runtime/cli/timers.h"
 #include "runtime/stacks/raw.h"
 
-#include <time.h>
-
 #define LEAST_PAUSE_NS (NS_PER_SECOND / 2)
 
 enum {
     PAUSE_PER_WORK = 20,
 };
-
-static uint64_t worked_ns(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (uint64_t)time.tv_sec * NS_PER_SECOND + (uint64_t)time.tv_nsec;
-}
 
 static void reclaim(struct session *session)
 {
@@ -35,11 +26,11 @@ static void reclaim(struct session *session)
 void upkeep_stacks(struct session *session)
 {
     stacks_tend(session->stacks);
-    uint64_t now_ns = timers_now_ns();
+    uint64_t now_ns = monotonic_ns();
     if (now_ns < MAX(session->reclaim_ns, session->start_ns + LEAST_PAUSE_NS) ||
         !raw_stacks_are_crowded(stacks_raw(session->stacks)))
         return;
-    uint64_t work_ns = worked_ns();
+    uint64_t work_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     reclaim(session);
-    session->reclaim_ns = now_ns + MAX(LEAST_PAUSE_NS, PAUSE_PER_WORK * (worked_ns() - work_ns));
+    session->reclaim_ns = now_ns + MAX(LEAST_PAUSE_NS, PAUSE_PER_WORK * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - work_ns));
 }

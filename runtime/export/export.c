@@ -1,5 +1,6 @@
 #include "runtime/export/export.h"
 
+#include "lib/clock.h"
 #include "runtime/export/annotate.h"
 #include "runtime/export/choice.h"
 #include "runtime/export/formats/formats.h"
@@ -98,7 +99,7 @@ static void end_period(struct exporter *exporter, const char *losses)
         return;
     exporter->run.invocation = *exporter->source.invocation;
     exporter->run.end_ns = MAX(g_get_real_time() * 1000, exporter->run.start_ns);
-    exporter->run.end_monotonic_ns = g_get_monotonic_time() * 1000;
+    exporter->run.end_monotonic_ns = (int64_t)monotonic_ns();
 }
 
 static const struct recorded_global *recorded_as(const struct exporter *exporter, const struct ir_global *global)

@@ -1,3 +1,4 @@
+#include "lib/clock.h"
 #include "runtime/stacks/capture/code_loads.h"
 #include "runtime/stacks/capture/store.h"
 
@@ -187,7 +188,7 @@ const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t add
 /* A number may be from any time in the run. Code that came before anything had left is the first to have had it. */
 static void date_kernel_address(struct raw_stacks *raw, uint64_t address, struct stack_record *record)
 {
-    record->time = (uint64_t)g_get_monotonic_time() * 1000;
+    record->time = monotonic_ns();
     if (!raw->code_loads)
         return;
     store_catch_up(raw);

@@ -1,5 +1,6 @@
 #include "runtime/stacks/capture/spaces.h"
 
+#include "lib/clock.h"
 #include "lib/list.h"
 #include "runtime/stacks/names/jitdump.h"
 #include "runtime/stacks/names/perf_map.h"
@@ -105,7 +106,7 @@ void spaces_watch(struct spaces *spaces)
         if (has_ended(space))
             continue;
         if (!process_has_threads(space->numbered.space.pid))
-            note_end(space, (uint64_t)g_get_monotonic_time() * 1000);
+            note_end(space, monotonic_ns());
         else if (measure_map(space))
             spaces_tell(spaces, space);
     }
@@ -156,7 +157,7 @@ bool spaces_take_jitdump(struct spaces *spaces, pid_t process, const struct code
 {
     if (!jitdump_pid(mapping->path))
         return false;
-    struct early_jitdump early = {open_jitdump(mapping), (uint64_t)g_get_monotonic_time() * 1000, false};
+    struct early_jitdump early = {open_jitdump(mapping), monotonic_ns(), false};
     spaces->raw->weight += SPACE_WEIGHT;
     g_hash_table_insert(spaces->early_by_pid, GINT_TO_POINTER(process), g_memdup2(&early, sizeof early));
     struct space *space = g_hash_table_lookup(spaces->latest_by_pid, GINT_TO_POINTER(process));

@@ -1,4 +1,5 @@
 /* Names for one process's code in anonymous memory: from its jitdump, which knows times, or else its perf map. */
+#include "lib/clock.h"
 #include "lib/procfs.h"
 #include "runtime/stacks/names/jitdump.h"
 #include "runtime/stacks/names/origin.h"
@@ -56,7 +57,7 @@ static bool was_still_there(struct jit_origin *self, const struct jit_code *code
         return true;
     if (self->has_exited)
         return false;
-    uint64_t now = (uint64_t)g_get_monotonic_time() * 1000;
+    uint64_t now = monotonic_ns();
     struct reader dumped = jitdump_bytes(self->dump, code);
     size_t size = reader_left(&dumped);
     g_autofree uint8_t *present = g_malloc(size + 1);

@@ -1,5 +1,6 @@
 #include "runtime/stacks/names/perf_map.h"
 
+#include "lib/clock.h"
 #include "lib/safe_open.h"
 #include "runtime/stacks/names/ranges.h"
 
@@ -73,7 +74,7 @@ uint32_t perf_map_measure(const struct address_space *space, uint64_t *written)
     if (descriptor < 0)
         return 0;
     close(descriptor);
-    *written = (uint64_t)MIN(time_written(&status) + FILE_CLOCK_LAG_NS, (double)g_get_monotonic_time() * 1e3);
+    *written = (uint64_t)MIN(time_written(&status) + FILE_CLOCK_LAG_NS, (double)monotonic_ns());
     return (uint32_t)MIN(status.st_size, LARGEST_MAP);
 }
 

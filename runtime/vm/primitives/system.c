@@ -1,4 +1,5 @@
 /* The primitives about the system, in user space, where the current task is stacktap itself or one that it visits. */
+#include "lib/clock.h"
 #include "lib/kernel_memory.h"
 #include "lib/procfs.h"
 #include "runtime/vm/machine.h"
@@ -67,21 +68,14 @@ USER_PRIMITIVE(in_target_set)
                         (pid == vm->options.target || (vm->kernel && vm->kernel->in_target_set(vm->kernel, pid))));
 }
 
-static union value nanoseconds(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return number_value(time.tv_sec * 1000000000 + time.tv_nsec);
-}
-
 USER_PRIMITIVE(monotonic_ns)
 {
-    return nanoseconds(CLOCK_MONOTONIC);
+    return number_value((int64_t)monotonic_ns());
 }
 
 USER_PRIMITIVE(realtime_ns)
 {
-    return nanoseconds(CLOCK_REALTIME);
+    return number_value((int64_t)clock_ns(CLOCK_REALTIME));
 }
 
 static struct tm local_time(time_t seconds)
