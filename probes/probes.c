@@ -36,10 +36,13 @@ static bool match(struct resolver *resolver, const struct probe_point *point, GP
 
 static void suggest(struct resolver *resolver, const struct probe_point *point, GPtrArray *spellings)
 {
+    /* If it has a known form, its names are at fault, and would be in any other. */
+    bool has_form = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
+        has_form |= families[i]->forms && point_next_fit(point, families[i]->forms, 0) >= 0;
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++) {
-        for (const char *const *form = families[i]->forms; form && *form; form++)
-            if (!point_fits(point, *form))
-                g_ptr_array_add(spellings, (char *)point_spell(probes_of(resolver)->arena, point, *form));
+        for (const char *const *form = families[i]->forms; !has_form && form && *form; form++)
+            g_ptr_array_add(spellings, (char *)point_spell(probes_of(resolver)->arena, point, *form));
         if (families[i]->suggest)
             families[i]->suggest(probes_of(resolver), point, spellings);
     }

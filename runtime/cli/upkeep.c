@@ -25,7 +25,7 @@ static void reclaim(struct session *session)
 
 void upkeep_stacks(struct session *session)
 {
-    stacks_tend(session->stacks);
+    stacks_tend(session->stacks, false);
     uint64_t now_ns = monotonic_ns();
     if (now_ns < MAX(session->reclaim_ns, session->start_ns + LEAST_PAUSE_NS) ||
         !raw_stacks_are_crowded(stacks_raw(session->stacks)))

@@ -200,6 +200,9 @@ void kernel_stop(struct kernel *kernel)
     if (kernel->is_started) {
         kernel->control->live = false;
         collect_missed(kernel);
+        /* Detaching frees the code that the kernel made for the probes, which is in their stacks. */
+        if (kernel->needs.names_kernel_code)
+            stacks_tend(kernel->options.stacks, true);
         probes_detach_all(kernel->options.probes);
         if (kernel->capture)
             capture_stop(kernel->capture);

@@ -141,13 +141,13 @@ uint64_t store_add(struct raw_stacks *raw, const struct stack_record *record, co
     struct raw_stack *stack = store_get(raw, id);
     if (!stack) {
         stack = create_stack(raw, id, record, frames);
-        stack->from = record->time;
+        stack->from = stack->until = record->time;
         if (space) {
             stack->space = &space->space;
             stack->era = (uint32_t)record->era;
             stack->until = record->time ? record->time + (1U << TIME_BUCKET_BITS) - 1 : UINT64_MAX;
         }
-        if (space && record->time) {
+        if (space ? record->time : stack->in_kernel && raw->code_loads) {
             raw->timed_ids = raw->timed_ids ?: g_array_new(FALSE, FALSE, sizeof id);
             g_array_append_val(raw->timed_ids, id);
         }
@@ -206,19 +206,23 @@ uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_ker
         date_kernel_address(raw, address, &record);
     const struct raw_stack *stack = in_kernel ? NULL : sighted_stack(raw, address);
     uint64_t id = stack ? stack->id : store_add(raw, &record, &nowhere, NULL);
+    if (in_kernel)
+        store_get(raw, id)->until = UINT64_MAX;
     g_mutex_unlock(&raw->lock);
     return id;
 }
 
-GArray *raw_stacks_tend(struct raw_stacks *raw)
+GArray *raw_stacks_tend(struct raw_stacks *raw, bool may_wait)
 {
-    /* The script's output does not wait for the capture thread. */
-    if (!g_mutex_trylock(&raw->lock))
+    if (may_wait)
+        g_mutex_lock(&raw->lock);
+    else if (!g_mutex_trylock(&raw->lock))
         return NULL;
-    if (raw->all_spaces->len && raw->feeder.watch_spaces) {
+    bool has_spaces = raw->all_spaces->len && raw->feeder.watch_spaces;
+    if (has_spaces || raw->code_loads)
         store_catch_up(raw);
+    if (has_spaces)
         raw->feeder.watch_spaces(raw->feeder.context);
-    }
     GArray *ids = g_steal_pointer(&raw->timed_ids);
     g_mutex_unlock(&raw->lock);
     return ids;

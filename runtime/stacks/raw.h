@@ -53,7 +53,7 @@ struct raw_stack {
     const char *truncated; /* why it is not whole, or NULL */
     /* Only with frames in anonymous memory: whose they are, and when (CLOCK_MONOTONIC) all its samples were taken. */
     const struct address_space *space;
-    uint64_t from, until; /* 0 and UINT64_MAX if the process has no jitdump. A kernel stack has `from` too */
+    uint64_t from, until; /* 0 and UINT64_MAX if the process has no jitdump. For a kernel stack, its first */
     uint32_t era;         /* the size that its perf map had reached before any of them */
     uint32_t frame_count;
     struct raw_frame frames[]; /* innermost first. A kernel stack still has the tracer's own frames on top */
@@ -77,10 +77,10 @@ const struct raw_stack *raw_stacks_sighting(struct raw_stacks *raw, uint64_t add
 uint64_t raw_stacks_single(struct raw_stacks *raw, uint64_t address, bool in_kernel);
 
 /*
- * Call it often: it keeps up with the processes that run JIT code. Returns the ids (uint64_t) of the stacks with
- * jitdumps that have come since the last call, or NULL.
+ * Call it often: it keeps up with the processes that run JIT code. Returns the ids (uint64_t) of the kernel's stacks
+ * and of those with jitdumps that have come since the last call, or NULL.
  */
-GArray *raw_stacks_tend(struct raw_stacks *raw);
+GArray *raw_stacks_tend(struct raw_stacks *raw, bool may_wait);
 
 /*
  * Reclaiming is by mark and sweep. From the start of a marking, a stack is marked when it is asked for or the kernel

@@ -105,7 +105,7 @@ static struct stack match_places(struct stacks *stacks, const struct raw_stack *
     }
     struct stack stack = {raw->id, frames, raw->frame_count, raw->truncated};
     if (raw->in_kernel)
-        drop_own_frames(&stack);
+        drop_own_frames(&stack, frames);
     if (raw->in_kernel && stack.truncated && reaches_kernel_start(&stack))
         stack.truncated = NULL;
     return stack;
@@ -295,9 +295,9 @@ void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum 
         show(stacks, stack, style, out);
 }
 
-void stacks_tend(struct stacks *stacks)
+void stacks_tend(struct stacks *stacks, bool may_wait)
 {
-    g_autoptr(GArray) ids = raw_stacks_tend(stacks->raw);
+    g_autoptr(GArray) ids = raw_stacks_tend(stacks->raw, may_wait);
     stacks->naming.round++;
     for (guint i = 0; ids && i < ids->len; i++) {
         const struct raw_stack *raw = raw_stacks_get(stacks->raw, g_array_index(ids, uint64_t, i));

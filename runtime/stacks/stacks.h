@@ -107,8 +107,11 @@ void stacks_render(struct stacks *stacks, uint64_t id, enum stack_style style, G
 /* The same for "0x... 0x..." that a script made itself. An address is named only if one file was seen there. */
 void stacks_render_addresses(struct stacks *stacks, const char *addresses, enum stack_style style, GString *out);
 
-/* Call it often. It looks at new JIT frames while their code can still be checked in the process. */
-void stacks_tend(struct stacks *stacks);
+/*
+ * Call it often. It looks at new frames of the kernel and of JIT code while that code is still there. Unless it may
+ * wait, it does nothing while the capture thread is busy.
+ */
+void stacks_tend(struct stacks *stacks, bool may_wait);
 /* Ends a marking (raw.h), and frees what it did not reach. No stack or place that was given out before is valid. */
 void stacks_sweep(struct stacks *stacks);
 

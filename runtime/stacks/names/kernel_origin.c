@@ -1,9 +1,10 @@
 /*
  * Names for kernel addresses. The kernel is asked for each, through a BPF program that prints it with "%pS": that
  * takes microseconds where /proc/kallsyms takes tens of milliseconds, has exact sizes, and knows the modules and BPF
- * programs that were loaded a moment ago. Those can leave and others take their addresses, so a frame is named only by
- * code that was loaded before its stack was first seen.
+ * programs that were loaded a moment ago. Those can leave and others take their addresses, so the answers are kept with
+ * their times, and a frame is named only by code that was there when its stack was first seen.
  */
+#include "lib/clock.h"
 #include "lib/kallsyms.h"
 #include "runtime/stacks/names/origin.h"
 #include "runtime/stacks/names/source_map.h"
@@ -20,9 +21,11 @@ enum {
 /* What the kernel said was at an address. */
 struct occupant {
     struct found_symbol symbol; /* its name is NULL if there was nothing */
-    const char *module;
-    uint64_t loaded;     /* when: 0 for before the run, or NEVER */
-    uint64_t code_loads; /* their number when it was asked */
+    const char *module, *build_id;
+    uint64_t loaded;                /* when: 0 for before the run, or NEVER */
+    uint64_t held_until;            /* no other code had run there by then */
+    uint64_t code_loads;            /* their number at that time */
+    const struct occupant *earlier; /* at the same address */
 };
 
 struct kernel_origin {
@@ -30,8 +33,8 @@ struct kernel_origin {
     bool has_loaded, has_opened_dwarf;
     int program, format, answer;
     const char *build_id;
-    GHashTable *occupants; /* by address */
-    uint64_t round, code_loads;
+    GHashTable *occupants; /* the latest, by address */
+    uint64_t round, round_began, code_loads;
     uint64_t own_address; /* of `program` */
     struct source_map *sources;
     uint64_t slide; /* from an address as linked to the same at run time */
@@ -126,7 +129,7 @@ static uint64_t load_time(const struct kernel_origin *self, const struct occupan
 
 static struct occupant find_occupant(struct kernel_origin *self, uint64_t address)
 {
-    struct occupant occupant = {.loaded = NEVER, .code_loads = self->code_loads};
+    struct occupant occupant = {.loaded = NEVER};
     char answer[ANSWER_SIZE], *rest = answer;
     const char *name = ask_kernel(self, address, answer) ? strsep(&rest, "+") : NULL;
     if (!name || !rest)
@@ -140,6 +143,8 @@ static struct occupant find_occupant(struct kernel_origin *self, uint64_t addres
     } else {
         occupant.module = is_bpf_code(name) ? "bpf" : "kernel";
     }
+    occupant.build_id =
+        is_in_kernel_itself(&occupant) ? self->build_id : module_build_id(self->origin.texts, occupant.module);
     occupant.loaded = load_time(self, &occupant);
     return occupant;
 }
@@ -149,6 +154,17 @@ static struct occupant *known_occupant(const struct kernel_origin *self, uint64_
     return g_hash_table_lookup(self->occupants, GSIZE_TO_POINTER(address));
 }
 
+static struct occupant *ask_again(struct kernel_origin *self, uint64_t address, struct occupant *latest)
+{
+    struct occupant found = find_occupant(self, address);
+    if (latest && latest->loaded == found.loaded && latest->symbol.name == found.symbol.name)
+        return latest;
+    found.earlier = latest;
+    latest = arena_copy(self->origin.arena, &found, sizeof found);
+    g_hash_table_insert(self->occupants, GSIZE_TO_POINTER(address), latest);
+    return latest;
+}
+
 /* An answer holds until more code is loaded, even if its own has left. */
 static const struct occupant *occupant_at(struct kernel_origin *self, uint64_t address)
 {
@@ -156,21 +172,24 @@ static const struct occupant *occupant_at(struct kernel_origin *self, uint64_t a
     struct occupant *occupant = known_occupant(self, address);
     if (occupant && is_in_kernel_itself(occupant))
         return occupant;
-    if (self->round != naming->round)
+    if (self->round != naming->round) {
+        self->round = naming->round;
+        self->round_began = monotonic_ns();
         self->code_loads = raw_stacks_code_loads(naming->raw);
-    self->round = naming->round;
-    if (!occupant || occupant->code_loads != self->code_loads) {
-        occupant = g_new(struct occupant, 1);
-        *occupant = find_occupant(self, address);
-        g_hash_table_insert(self->occupants, GSIZE_TO_POINTER(address), occupant);
     }
+    if (!occupant || occupant->code_loads != self->code_loads)
+        occupant = ask_again(self, address, occupant);
+    occupant->code_loads = self->code_loads;
+    occupant->held_until = self->round_began;
     return occupant;
 }
 
 void kernel_origin_identify(struct place_key *key, const struct raw_stack *stack)
 {
-    uint64_t loaded = occupant_at((struct kernel_origin *)key->origin, key->position - key->is_return)->loaded;
-    key->since = loaded < stack->from ? loaded : NEVER;
+    const struct occupant *occupant = occupant_at((struct kernel_origin *)key->origin, key->position - key->is_return);
+    while (occupant->earlier && stack->until <= occupant->earlier->held_until)
+        occupant = occupant->earlier;
+    key->since = occupant->loaded < stack->from ? occupant->loaded : NEVER;
 }
 
 /* Ours shows what it does for all. */
@@ -187,15 +206,16 @@ static void describe_symbol(struct kernel_origin *self, struct place *place)
 {
     uint64_t address = place_lookup_position(place);
     const struct occupant *occupant = known_occupant(self, address);
+    while (occupant && occupant->loaded != place->key.since)
+        occupant = occupant->earlier;
     place->known.kind = FRAME_KERNEL;
     place->gap = GAP_KERNEL;
-    if (place->key.since == NEVER || !occupant || occupant->loaded != place->key.since)
+    if (place->key.since == NEVER || !occupant)
         return;
     place_set_function(place, (struct frame_name){.function = occupant->symbol.name}, &occupant->symbol, address);
     place->known.module_offset = place->key.position;
     place->known.module = occupant->module;
-    place->known.build_id =
-        is_in_kernel_itself(occupant) ? self->build_id : module_build_id(self->origin.texts, occupant->module);
+    place->known.build_id = occupant->build_id;
 }
 
 static void open_dwarf(struct kernel_origin *self)
@@ -242,7 +262,7 @@ static void describe(struct origin *origin, struct place *place, enum detail det
 struct origin *kernel_origin_create(struct naming *naming)
 {
     struct kernel_origin *self = origin_create(naming, sizeof *self, close_origin);
-    self->occupants = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    self->occupants = g_hash_table_new(NULL, NULL);
     self->origin.label = "the kernel";
     self->origin.describe = describe;
     return &self->origin;
