@@ -1,20 +1,21 @@
 /*
- * News of each CPU that comes online. The kernel ends a CPU's perf events for good when it goes offline, so their
- * owners must open them again. This hears it from a tracepoint, since waking from suspend sends no uevent.
+ * The kernel ends a CPU's perf events for good when it goes offline, so their owners must open them again. This says
+ * when to look: at each uevent of a CPU that comes online, and once a second, since waking from suspend sends none.
+ * A tracepoint tells of both, but attaching to one can take longer than all the rest of starting.
  */
 #pragma once
 
-#include "lib/error.h"
-
+#include <stdbool.h>
 #include <stdint.h>
+#include <sys/epoll.h>
 
 struct cpu_arrivals;
 
-/* `since_ns` is when tasks could first run there, by CLOCK_MONOTONIC. */
-typedef void cpu_arrival_handler(void *context, int cpu, int64_t since_ns);
-
-struct cpu_arrivals *cpu_arrivals_create(GError **error);
+/* Adds its descriptors to an epoll set, with that data. */
+struct cpu_arrivals *cpu_arrivals_create(int epoll, epoll_data_t data);
 void cpu_arrivals_destroy(struct cpu_arrivals *arrivals);
-/* Readable while there is news. */
-int cpu_arrivals_descriptor(const struct cpu_arrivals *arrivals);
-void cpu_arrivals_read(struct cpu_arrivals *arrivals, cpu_arrival_handler *handle, void *context);
+/* Call it when epoll says so. Returns 0 if no CPU has come, or else the monotonic time since when one may be there. */
+uint64_t cpu_arrivals_take(struct cpu_arrivals *arrivals);
+
+/* For -1, or an enabled event on one CPU whose read_format has PERF_FORMAT_TOTAL_TIME_ENABLED. */
+bool cpu_event_is_alive(int descriptor);

@@ -90,10 +90,13 @@ bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns)
     int link = cpu_event_close(event);
     if (link >= 0)
         close(link);
-    begin_silence(event, SILENCE_NEW_CPU, since_ns);
-    bool is_open = cpu_event_open(event);
-    if (is_open || errno == ENODEV)
+    bool is_open = cpu_event_open(event), is_offline = !is_open && errno == ENODEV;
+    if (!is_offline && (!event->silent_since_ns || event->cause != SILENCE_NEW_CPU))
+        begin_silence(event, SILENCE_NEW_CPU, since_ns);
+    if (is_open)
         end_silence(event, (int64_t)monotonic_ns());
+    else if (is_offline)
+        event->silent_since_ns = 0;
     return is_open;
 }
 

@@ -17,7 +17,7 @@ struct cpu_event {
 
 /* On failure errno says why: ENODEV if the CPU is offline. */
 bool cpu_event_open(struct cpu_event *event);
-/* Replaces the event, which ended when its CPU went offline. The CPU has been back since `since_ns`. */
+/* Replaces the event, which ended when its CPU went offline. If the CPU is back, then since `since_ns`. */
 bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns);
 /* Call it when the descriptor is readable. */
 void cpu_event_read(struct cpu_event *event);

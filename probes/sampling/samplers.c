@@ -19,21 +19,21 @@ struct samplers {
     GPtrArray *events; /* of struct cpu_event, under the mutex */
 };
 
-/* `subject` is a cpu_event, the arrivals, or NULL for the order to stop. */
+/* `subject` is a cpu_event, or NULL for the order to stop. News of CPUs has the samplers. */
 static bool watch(struct samplers *samplers, int descriptor, void *subject)
 {
     struct epoll_event wanted = {.events = EPOLLIN, .data.ptr = subject};
     return epoll_ctl(samplers->epoll, EPOLL_CTL_ADD, descriptor, &wanted) == 0;
 }
 
-static void reopen_on(void *context, int cpu, int64_t since_ns)
+static void follow_cpus(struct samplers *samplers)
 {
-    struct samplers *samplers = context;
+    uint64_t since_ns = cpu_arrivals_take(samplers->arrivals);
     FOR_EACH (struct cpu_event *, event, samplers->events) {
-        if (event->cpu != cpu)
+        if (!since_ns || cpu_event_is_alive(event->descriptor))
             continue;
         epoll_ctl(samplers->epoll, EPOLL_CTL_DEL, event->descriptor, NULL);
-        if (cpu_event_reopen(event, since_ns))
+        if (cpu_event_reopen(event, (int64_t)since_ns))
             watch(samplers, event->descriptor, event);
     }
 }
@@ -49,8 +49,8 @@ static void *serve(void *context)
         if (!ready.data.ptr)
             return NULL;
         g_mutex_lock(&samplers->mutex);
-        if (ready.data.ptr == samplers->arrivals)
-            cpu_arrivals_read(samplers->arrivals, reopen_on, samplers);
+        if (ready.data.ptr == samplers)
+            follow_cpus(samplers);
         else
             cpu_event_read(ready.data.ptr);
         g_mutex_unlock(&samplers->mutex);
@@ -59,16 +59,13 @@ static void *serve(void *context)
 
 struct samplers *samplers_create(GError **error)
 {
-    struct cpu_arrivals *arrivals = cpu_arrivals_create(error);
-    if (!arrivals)
-        return NULL;
     struct samplers *samplers = g_new(struct samplers, 1);
-    *samplers = (struct samplers){.arrivals = arrivals,
-                                  .epoll = epoll_create1(EPOLL_CLOEXEC),
+    *samplers = (struct samplers){.epoll = epoll_create1(EPOLL_CLOEXEC),
                                   .stop = eventfd(0, EFD_CLOEXEC),
                                   .events = g_ptr_array_new_with_free_func(g_free)};
     g_mutex_init(&samplers->mutex);
-    if (watch(samplers, samplers->stop, NULL) && watch(samplers, cpu_arrivals_descriptor(arrivals), arrivals))
+    samplers->arrivals = cpu_arrivals_create(samplers->epoll, (epoll_data_t){.ptr = samplers});
+    if (watch(samplers, samplers->stop, NULL))
         samplers->thread = thread_start(serve, samplers, error);
     else
         fail_errno(error, "cannot watch the perf events");

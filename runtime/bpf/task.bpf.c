@@ -165,10 +165,13 @@ static __always_inline bool current_descends(void)
     return ascent.has_met_target;
 }
 
-/* Every new task sets or clears its bit, so reused pids come out right. */
-static __always_inline long follow(__u64 task)
+/*
+ * Every new task sets or clears its bit, so reused pids come out right. A program of its own, attached twice: from
+ * Linux 7.0 one can be preempted, and the kernel then skips it for the other tasks of that CPU.
+ */
+VERIFIED_PER_CALL long follow_fork(const __u64 *arguments)
 {
-    __u64 child = tid_of(task), bit = 1ULL << child % 64;
+    __u64 child = tid_of(arguments[1]), bit = 1ULL << child % 64;
     bool descends = current_descends();
     __u64 *word = target_word(child);
     if (!word || !child)
@@ -178,18 +181,4 @@ static __always_inline long follow(__u64 task)
     else if (*word & bit)
         __sync_fetch_and_and(word, ~bit);
     return 0;
-}
-
-/*
- * Two programs of their own, at two tracepoints that each fork passes. From Linux 7.0 a program can be preempted, and
- * the kernel then skips it for the other tasks of that CPU.
- */
-VERIFIED_PER_CALL long follow_new_task(const __u64 *arguments)
-{
-    return follow(arguments[0]);
-}
-
-VERIFIED_PER_CALL long follow_fork(const __u64 *arguments)
-{
-    return follow(arguments[1]);
 }

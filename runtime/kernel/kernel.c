@@ -21,9 +21,10 @@ static int *no_descriptors(unsigned count)
     return memset(g_new(int, count + 1), -1, count * sizeof(int));
 }
 
+/* The last first: taking the earlier of two programs off a tracepoint waits for a grace period. */
 static void close_all(int *descriptors, unsigned count)
 {
-    for (unsigned i = 0; i < count; i++)
+    for (unsigned i = count; i-- > 0;)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
     g_free(descriptors);

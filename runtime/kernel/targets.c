@@ -4,10 +4,6 @@
 
 #include <unistd.h>
 
-static const struct {
-    const char *program, *tracepoint;
-} FORK_HOOKS[FOLLOWERS] = {{"follow_new_task", "task_newtask"}, {"follow_fork", "sched_process_fork"}};
-
 static __u64 *word_of(const struct kernel *kernel, int64_t pid)
 {
     return &((struct pid_set *)kernel->targets.start)->words[pid / 64];
@@ -49,7 +45,7 @@ bool load_followers(struct kernel *kernel, GError **error)
 {
     for (unsigned i = 0; kernel->settings.follows_target && i < FOLLOWERS; i++) {
         kernel->followers[i] =
-            runtime_object_program(kernel->object, FORK_HOOKS[i].program, BPF_PROG_TYPE_RAW_TRACEPOINT, error);
+            runtime_object_program(kernel->object, "follow_fork", BPF_PROG_TYPE_RAW_TRACEPOINT, error);
         if (kernel->followers[i] < 0)
             return false;
     }
@@ -67,7 +63,7 @@ bool start_following(struct kernel *kernel, GError **error)
         return false;
     add_target(kernel, kernel->options.target);
     for (unsigned i = 0; i < FOLLOWERS; i++) {
-        kernel->follower_links[i] = bpf_raw_tracepoint_open(FORK_HOOKS[i].tracepoint, kernel->followers[i]);
+        kernel->follower_links[i] = bpf_raw_tracepoint_open("sched_process_fork", kernel->followers[i]);
         if (kernel->follower_links[i] < 0)
             return fail_errno(error, "cannot follow the target's children");
     }

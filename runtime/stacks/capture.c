@@ -6,6 +6,7 @@
 
 #include "lang/bpf/abi.h"
 #include "lib/btf.h"
+#include "lib/cpu_arrivals.h"
 #include "lib/list.h"
 #include "lib/spill.h"
 #include "lib/thread.h"
@@ -39,6 +40,13 @@ enum map {
 static const char *const map_names[MAP_COUNT] = {
     "stack_ring",  "stack_counters",   "stack_walks",  "stack_sent",
     "stack_files", "stack_inspection", "stack_tables", "stack_spaces",
+};
+
+/* Why the thread woke. */
+enum news {
+    NEWS_OF_RECORDS,
+    NEWS_OF_CPUS,
+    NEWS_OF_END,
 };
 
 struct capture {
@@ -345,10 +353,19 @@ static bool follow_kernel_code(struct capture *capture, GError **error)
     return capture->raw->code_loads;
 }
 
+static void follow_cpus(struct capture *capture)
+{
+    if (capture->watch)
+        watch_follow_cpus(capture->watch);
+    if (capture->raw->code_loads)
+        code_loads_follow_cpus(capture->raw->code_loads);
+}
+
 static void *serve(void *context)
 {
     struct capture *capture = context;
     ask_for_precedence();
+    struct cpu_arrivals *arrivals = cpu_arrivals_create(capture->epoll, (epoll_data_t){.u32 = NEWS_OF_CPUS});
     g_mutex_lock(&capture->raw->lock);
     bool is_serving = open_ring(capture, &capture->failure) &&
                       (!capture->options.kernel_names || follow_kernel_code(capture, &capture->failure)) &&
@@ -357,10 +374,13 @@ static void *serve(void *context)
     g_cond_signal(&capture->became_ready);
     g_mutex_unlock(&capture->raw->lock);
 
-    struct epoll_event event = {0};
-    for (bool is_busy = false; is_serving; is_serving = !event.data.u32) {
+    for (bool is_busy = false; is_serving;) {
+        struct epoll_event event = {.data.u32 = NEWS_OF_RECORDS};
         epoll_wait(capture->epoll, &event, 1, is_busy ? 0 : -1);
+        is_serving = event.data.u32 != NEWS_OF_END;
         g_mutex_lock(&capture->raw->lock);
+        if (event.data.u32 == NEWS_OF_CPUS && cpu_arrivals_take(arrivals))
+            follow_cpus(capture);
         catch_up(capture);
         /* One at a time: holding files is more urgent. */
         if (capture->wanted_tables.length)
@@ -368,6 +388,7 @@ static void *serve(void *context)
         is_busy = capture->wanted_tables.length || spill_holds_records(capture->spill);
         g_mutex_unlock(&capture->raw->lock);
     }
+    cpu_arrivals_destroy(arrivals);
     return NULL;
 }
 
@@ -377,7 +398,7 @@ bool capture_start(struct capture *capture, GError **error)
     capture->epoll = epoll_create1(EPOLL_CLOEXEC);
     capture->stop = eventfd(0, EFD_CLOEXEC);
     if (capture->epoll < 0 || capture->stop < 0 ||
-        epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = true}}) ||
+        epoll_ctl(capture->epoll, EPOLL_CTL_ADD, capture->stop, &(struct epoll_event){EPOLLIN, {.u32 = NEWS_OF_END}}) ||
         epoll_ctl(capture->epoll, EPOLL_CTL_ADD, ring, &(struct epoll_event){.events = EPOLLIN | EPOLLET}))
         return fail_errno(error, "cannot wait for stacks");
     capture->raw->feeder = (struct feeder){catch_up, let_go, watch_spaces, capture};

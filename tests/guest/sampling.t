@@ -9,11 +9,12 @@ has_printed() { grep -qx "$1" "$WORK/stdout"; }
 
 # Each call of getpriority by `nice` starts a round.
 switch_cpu 0
-start -e 'global round, seen
+rounds='global round, seen
     probe syscall.getpriority { if (execname() == "nice") round++ }
     probe timer.profile.freq.hz(50), perf.sw.page_faults.sample(1) {
         if (cpu() == 1 && round && !seen[round, pp()]++) println(round, " ", pp())
     }'
+start -e "$rounds"
 sampled() {
     taskset -c 1 true && has_printed "$1 timer.profile.freq.hz(50)" && has_printed "$1 perf.sw.page_faults.sample(1)"
 }
@@ -23,6 +24,19 @@ switch_cpu 0 && nice >/dev/null && switch_cpu 1
 TEST_TIMEOUT=30 ok "and again when it returns" await sampled 2
 finish INT
 like "the moment before that is reported" "$status $err" '^0 .*missed [0-9.]+ ms of perf events: their CPU had only'
+
+# Waking from suspend sends no uevent. Nor does any reach a network of another user namespace.
+unshare --user --net sleep 600 &
+keeper=$!
+has_left() { [[ $(readlink /proc/$keeper/ns/net) != $(readlink /proc/$$/ns/net) ]]; }
+await has_left
+printf '#!/bin/sh\nexec nsenter -t %d -n "%s" "$@"\n' $keeper "$STACKTAP" >"$WORK/deaf"
+chmod +x "$WORK/deaf"
+STACKTAP=$WORK/deaf start -e "$rounds"
+switch_cpu 0 && switch_cpu 1 && nice >/dev/null
+TEST_TIMEOUT=30 ok "and when it returns unannounced" await sampled 1
+finish INT
+kill $keeper
 
 limit=/proc/sys/kernel/perf_event_max_sample_rate
 usual=$(<$limit)

@@ -1,12 +1,13 @@
 #include "runtime/stacks/capture/code_loads.h"
 
 #include "lib/btf.h"
+#include "lib/clock.h"
+#include "lib/cpu_arrivals.h"
 #include "lib/reader.h"
 
 #include <errno.h>
 #include <linux/perf_event.h>
 #include <sys/epoll.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -20,7 +21,7 @@ static const struct {
 
 struct code_loads {
     volatile struct stack_control *control;
-    int links[G_N_ELEMENTS(module_hooks)], events;
+    int links[G_N_ELEMENTS(module_hooks)], events, epoll;
     struct perf_buffer *buffer;
     uint64_t count;
     GHashTable *modules;     /* the times of their last loads, by name */
@@ -46,6 +47,13 @@ static void set_time(GHashTable *times, uint64_t key, uint64_t time)
     g_hash_table_insert(times, GSIZE_TO_POINTER(key), GSIZE_TO_POINTER(time));
 }
 
+static void count_program(struct code_loads *loads)
+{
+    loads->count++;
+    /* So that its samples do not count under the stacks of one that was there before. */
+    __atomic_fetch_add(&loads->control->code_era, 1, __ATOMIC_RELAXED);
+}
+
 /* The CPUs' records are not in order. */
 static void take_program(struct code_loads *loads, struct reader body, uint64_t time)
 {
@@ -58,9 +66,7 @@ static void take_program(struct code_loads *loads, struct reader body, uint64_t 
     }
     uint64_t piece = start / PROGRAM_ALIGNMENT;
     set_time(loads->programs, piece, MAX(time_in(loads->programs, piece), time));
-    loads->count++;
-    /* So that its samples do not count under the stacks of one that was there before. */
-    __atomic_fetch_add(&loads->control->code_era, 1, __ATOMIC_RELAXED);
+    count_program(loads);
 }
 
 static enum bpf_perf_event_ret take_event(void *context, int cpu G_GNUC_UNUSED, struct perf_event_header *header)
@@ -72,18 +78,19 @@ static enum bpf_perf_event_ret take_event(void *context, int cpu G_GNUC_UNUSED, 
         take_program(loads, reader_over(header + 1, header->size - sizeof *header), time);
     } else if (header->type == PERF_RECORD_LOST) {
         loads->missed_program = MAX(loads->missed_program, time);
-        loads->count++;
+        count_program(loads);
     }
     return LIBBPF_PERF_EVENT_CONT;
 }
 
-static void follow_programs(struct code_loads *loads, int epoll)
+static void follow_programs(struct code_loads *loads)
 {
     struct perf_event_attr attributes = {
         .size = sizeof attributes,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
         .sample_type = PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .sample_id_all = 1,
         .use_clockid = 1,
         .clockid = CLOCK_MONOTONIC,
@@ -91,11 +98,9 @@ static void follow_programs(struct code_loads *loads, int epoll)
         .watermark = 1,
         .wakeup_watermark = 1,
     };
-    loads->events = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "code_loads", sizeof(int), sizeof(int),
-                                   libbpf_num_possible_cpus(), NULL);
     loads->buffer = perf_buffer__new_raw(loads->events, BUFFER_PAGES, &attributes, take_event, loads, NULL);
     if (loads->buffer)
-        epoll_ctl(epoll, EPOLL_CTL_ADD, perf_buffer__epoll_fd(loads->buffer),
+        epoll_ctl(loads->epoll, EPOLL_CTL_ADD, perf_buffer__epoll_fd(loads->buffer),
                   &(struct epoll_event){EPOLLIN | EPOLLET, {0}});
     else
         loads->missed_program = UINT64_MAX;
@@ -123,12 +128,15 @@ struct code_loads *code_loads_create(struct runtime_object *object, volatile str
     *loads = (struct code_loads){
         .control = control,
         .links = {-1, -1},
+        .events = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "code_loads", sizeof(int), sizeof(int),
+                                 libbpf_num_possible_cpus(), NULL),
+        .epoll = epoll,
         .modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .programs = g_hash_table_new(NULL, NULL),
         .freed_pages = g_hash_table_new(NULL, NULL),
         .module_freed = UINT64_MAX,
     };
-    follow_programs(loads, epoll);
+    follow_programs(loads);
     if (!follow_modules(loads, object, error))
         g_clear_pointer(&loads, code_loads_destroy);
     return loads;
@@ -162,6 +170,20 @@ void code_loads_read(struct code_loads *loads)
 {
     if (loads->buffer)
         perf_buffer__consume(loads->buffer);
+}
+
+void code_loads_follow_cpus(struct code_loads *loads)
+{
+    long unwatched = loads->buffer ? sysconf(_SC_NPROCESSORS_ONLN) : 0;
+    for (size_t i = 0; unwatched && i < perf_buffer__buffer_cnt(loads->buffer); i++)
+        unwatched -= cpu_event_is_alive(perf_buffer__buffer_fd(loads->buffer, i));
+    if (!unwatched)
+        return;
+    code_loads_read(loads);
+    perf_buffer__free(loads->buffer);
+    follow_programs(loads);
+    loads->missed_program = MAX(loads->missed_program, monotonic_ns());
+    count_program(loads);
 }
 
 uint64_t code_loads_count(const struct code_loads *loads)

@@ -18,6 +18,8 @@ void code_loads_destroy(struct code_loads *loads);
 void code_loads_take_module(struct code_loads *loads, const struct module_record *record);
 /* Takes in the news of BPF programs. */
 void code_loads_read(struct code_loads *loads);
+/* Call it when a CPU may have come online. */
+void code_loads_follow_cpus(struct code_loads *loads);
 
 /* As the functions of raw.h for the kernel's code. */
 uint64_t code_loads_count(const struct code_loads *loads);

@@ -25,16 +25,10 @@ struct watched_cpu {
 struct watch {
     int epoll, cpu_count;
     struct watched_cpu *cpus;
-    struct cpu_arrivals *arrivals;
     GByteArray *records;
     GHashTable *family; /* the target and the processes that it has led to; NULL if there is no target */
     int64_t swept_us;
 };
-
-static void listen_to(const struct watch *watch, int descriptor)
-{
-    epoll_ctl(watch->epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
-}
 
 static void watch_cpu(struct watch *watch, int cpu)
 {
@@ -42,6 +36,7 @@ static void watch_cpu(struct watch *watch, int cpu)
         .size = sizeof attributes,
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_DUMMY,
+        .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
         .mmap = 1,
         .mmap2 = 1,
         .watermark = 1,
@@ -55,7 +50,7 @@ static void watch_cpu(struct watch *watch, int cpu)
         close(descriptor);
         return;
     }
-    listen_to(watch, descriptor);
+    epoll_ctl(watch->epoll, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
     watch->cpus[cpu] = (struct watched_cpu){descriptor, page};
 }
 
@@ -78,11 +73,7 @@ struct watch *watch_create(int epoll, pid_t target)
         watch->family = g_hash_table_new(NULL, NULL);
         g_hash_table_add(watch->family, GINT_TO_POINTER(target));
     }
-    watch->arrivals = cpu_arrivals_create(NULL);
-    if (watch->arrivals)
-        listen_to(watch, cpu_arrivals_descriptor(watch->arrivals));
-    for (int cpu = 0; cpu < watch->cpu_count; cpu++)
-        watch_cpu(watch, cpu);
+    watch_follow_cpus(watch);
     return watch;
 }
 
@@ -91,7 +82,6 @@ void watch_destroy(struct watch *watch)
     for (int cpu = 0; cpu < watch->cpu_count; cpu++)
         leave_cpu(&watch->cpus[cpu]);
     g_free(watch->cpus);
-    g_clear_pointer(&watch->arrivals, cpu_arrivals_destroy);
     g_byte_array_unref(watch->records);
     g_clear_pointer(&watch->family, g_hash_table_unref);
     g_free(watch);
@@ -108,14 +98,17 @@ static void take_records(struct perf_event_mmap_page *page, GByteArray *records)
     __atomic_store_n(&page->data_tail, head, __ATOMIC_RELEASE);
 }
 
-/* The event that a CPU had before it went offline is dead. */
-static void watch_anew(void *context, int cpu, int64_t since_ns G_GNUC_UNUSED)
+void watch_follow_cpus(struct watch *watch)
 {
-    struct watch *watch = context;
-    if (watch->cpus[cpu].page)
-        take_records(watch->cpus[cpu].page, watch->records);
-    leave_cpu(&watch->cpus[cpu]);
-    watch_cpu(watch, cpu);
+    for (int cpu = 0; cpu < watch->cpu_count; cpu++) {
+        struct watched_cpu *watched = &watch->cpus[cpu];
+        if (watched->page && cpu_event_is_alive(watched->descriptor))
+            continue;
+        if (watched->page)
+            take_records(watched->page, watch->records);
+        leave_cpu(watched);
+        watch_cpu(watch, cpu);
+    }
 }
 
 /* Skips to the body of the next record of a type. */
@@ -171,9 +164,6 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
 {
     /* Found first and removed last, so that all of their records count. */
     g_autoptr(GSList) departed = find_departed(watch);
-    g_byte_array_set_size(watch->records, 0);
-    if (watch->arrivals)
-        cpu_arrivals_read(watch->arrivals, watch_anew, watch);
     for (int cpu = 0; cpu < watch->cpu_count; cpu++)
         if (watch->cpus[cpu].page)
             take_records(watch->cpus[cpu].page, watch->records);
@@ -197,6 +187,7 @@ void watch_read(struct watch *watch, watch_handler *handle, void *context)
         if (!body.failed && mapping.inode)
             handle(context, process, &mapping, is_of_target(watch, process));
     }
+    g_byte_array_set_size(watch->records, 0);
     for (const GSList *member = departed; member; member = member->next)
         g_hash_table_remove(watch->family, member->data);
 }
