@@ -3,21 +3,22 @@
 #include <bpf/bpf.h>
 #include <errno.h>
 
+enum {
+    PIECE = 512,
+};
+
 struct answer {
     uint64_t task;
-    char bytes[2 * KERNEL_MEMORY_PIECE];
+    char bytes[2 * PIECE];
 };
 
 struct reader_program {
     int program, answer; /* on failure, errno negated */
 };
 
-/* Loaded on first use, and kept. */
-static const struct reader_program *reader_program(void)
+static void *load_reader(void *unused G_GNUC_UNUSED)
 {
     static struct reader_program loaded;
-    if (loaded.program)
-        return &loaded;
     loaded.answer = bpf_map_create(BPF_MAP_TYPE_ARRAY, "memory", sizeof(uint32_t), sizeof(struct answer), 1, NULL);
     /* answer.task = current; return bpf_probe_read_kernel(answer.bytes, size, address), from the context's two words */
     const struct bpf_insn code[] = {
@@ -28,7 +29,7 @@ static const struct reader_program *reader_program(void)
         {BPF_STX | BPF_MEM | BPF_DW, BPF_REG_1, BPF_REG_0, 0, 0},
         {BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, offsetof(struct answer, bytes)},
         {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_2, BPF_REG_6, sizeof(uint64_t), 0},
-        {BPF_ALU64 | BPF_AND, BPF_REG_2, 0, 0, 2 * KERNEL_MEMORY_PIECE - 1},
+        {BPF_ALU64 | BPF_AND, BPF_REG_2, 0, 0, 2 * PIECE - 1},
         {BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_3, BPF_REG_6, 0, 0},
         {BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_probe_read_kernel},
         {BPF_JMP | BPF_EXIT, 0, 0, 0, 0},
@@ -37,6 +38,13 @@ static const struct reader_program *reader_program(void)
                                        : bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, "stacktap_memory", "GPL", code,
                                                        G_N_ELEMENTS(code), NULL);
     return &loaded;
+}
+
+/* Loaded on first use, and kept. */
+static const struct reader_program *reader_program(void)
+{
+    static GOnce once = G_ONCE_INIT;
+    return g_once(&once, load_reader, NULL);
 }
 
 const char *kernel_memory_obstacle(void)
@@ -54,6 +62,8 @@ const char *kernel_memory_obstacle(void)
 static bool ask(uint64_t address, size_t size, struct answer *answer)
 {
     const struct reader_program *reader = reader_program();
+    static GMutex answer_lock;
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&answer_lock);
     uint64_t context[] = {address, size};
     LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = context, .ctx_size_in = sizeof context);
     return bpf_prog_test_run_opts(reader->program, &run) == 0 &&
@@ -64,9 +74,12 @@ static bool ask(uint64_t address, size_t size, struct answer *answer)
 bool kernel_memory_read(uint64_t address, size_t size, void *bytes)
 {
     struct answer answer;
-    if ((int64_t)address >= 0 || size > KERNEL_MEMORY_PIECE || !ask(address, size, &answer))
-        return false;
-    memcpy(bytes, answer.bytes, size);
+    for (size_t done = 0; done < size; done += PIECE) {
+        size_t part = MIN(size - done, PIECE);
+        if ((int64_t)address >= 0 || !ask(address + done, part, &answer))
+            return false;
+        memcpy((char *)bytes + done, answer.bytes, part);
+    }
     return true;
 }
 

@@ -1,15 +1,10 @@
-/* Reading the kernel's memory from user space, through a small BPF program. It needs root, and one thread. */
+/* Reading the kernel's memory from user space, through a small BPF program. It needs root. */
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-enum {
-    KERNEL_MEMORY_PIECE = 64,
-};
-
-/* At most a piece. */
 bool kernel_memory_read(uint64_t address, size_t size, void *bytes);
 /* Why none of it can be read, by us or by any handler; or NULL. */
 const char *kernel_memory_obstacle(void);

@@ -176,3 +176,22 @@ bool *ir_globals_read(const struct ir_program *program, struct ir_function *root
                 is_read[instruction->global->index] = true;
     return is_read;
 }
+
+static unsigned use_of(const struct ir_instruction *access)
+{
+    unsigned reads = ir_reads_global(access) ? READS : 0;
+    if (!ir_writes_global(access))
+        return reads;
+    return reads | (access->opcode == IR_ADD ? ADDS : access->opcode == IR_SAMPLE ? SAMPLES : ASSIGNS);
+}
+
+uint8_t *ir_global_uses(const struct ir_program *program, GPtrArray *functions)
+{
+    uint8_t *uses = g_new0(uint8_t, program->globals->len + 1);
+    FOR_EACH (struct ir_function *, function, functions)
+        FOR_EACH_INSTRUCTION (instruction, function)
+            if (ir_accessed_global(instruction))
+                uses[instruction->global->index] |= use_of(instruction);
+    g_ptr_array_unref(functions);
+    return uses;
+}

@@ -88,3 +88,14 @@ GPtrArray *ir_rest_functions(const struct ir_program *program);
 GPtrArray *ir_user_functions(const struct ir_program *program);
 /* For each global, whether the function or one that it calls reads it. */
 bool *ir_globals_read(const struct ir_program *program, struct ir_function *root);
+
+enum global_use {
+    READS = 1 << 0,
+    ADDS = 1 << 1,
+    SAMPLES = 1 << 2,
+    ASSIGNS = 1 << 3, /* or deletes */
+    WRITES = ADDS | SAMPLES | ASSIGNS,
+};
+
+/* For each global, how the functions use it. Takes the list. */
+uint8_t *ir_global_uses(const struct ir_program *program, GPtrArray *functions);

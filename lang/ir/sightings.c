@@ -13,27 +13,6 @@ static bool is_only_named(const struct ir_function *function, int address)
     return true;
 }
 
-enum kernel_use {
-    IS_WRITTEN = 1,
-    IS_NOT_JUST_ADDED_TO = 2,
-};
-
-/* For each global. */
-static unsigned *find_kernel_uses(const struct ir_program *program)
-{
-    unsigned *uses = g_new0(unsigned, program->globals->len + 1);
-    g_autoptr(GPtrArray) functions = ir_kernel_functions(program);
-    FOR_EACH (struct ir_function *, function, functions) {
-        FOR_EACH_INSTRUCTION (instruction, function) {
-            const struct ir_global *global = ir_accessed_global(instruction);
-            if (global && global->class != CLASS_HIT)
-                uses[global->index] |= (ir_writes_global(instruction) ? IS_WRITTEN : 0) |
-                                       (ir_is_addition(instruction) ? 0 : IS_NOT_JUST_ADDED_TO);
-        }
-    }
-    return uses;
-}
-
 /* Whether a hand-off may be unable to take the answer along. */
 static bool is_hard_question(const struct ir_instruction *instruction, bool is_in_callee)
 {
@@ -45,14 +24,14 @@ static bool is_hard_question(const struct ir_instruction *instruction, bool is_i
     return false;
 }
 
-static bool is_free_to_move(const struct ir_instruction *instruction, bool is_in_callee, const unsigned *kernel_uses)
+static bool is_free_to_move(const struct ir_instruction *instruction, bool is_in_callee, const uint8_t *kernel_uses)
 {
     const struct ir_global *global = ir_accessed_global(instruction);
-    return !(global && kernel_uses[global->index] == (IS_WRITTEN | IS_NOT_JUST_ADDED_TO)) &&
-           !is_hard_question(instruction, is_in_callee);
+    unsigned uses = global && global->class != CLASS_HIT ? kernel_uses[global->index] : 0;
+    return !((uses & WRITES) && (uses & (READS | ASSIGNS))) && !is_hard_question(instruction, is_in_callee);
 }
 
-static bool can_hand_off_freely(const struct ir_function *handler, struct ir_block *rest, const unsigned *kernel_uses)
+static bool can_hand_off_freely(const struct ir_function *handler, struct ir_block *rest, const uint8_t *kernel_uses)
 {
     g_autofree bool *in_rest = ir_reachable(handler, rest, NULL);
     g_autoptr(GPtrArray) callees = g_ptr_array_new();
@@ -99,7 +78,7 @@ static void add_hand_off(struct ir_program *program, struct ir_function *functio
     ir_append_jump(program, late, rest);
 }
 
-static void hand_off_in(struct ir_program *program, struct ir_function *handler, const unsigned *kernel_uses)
+static void hand_off_in(struct ir_program *program, struct ir_function *handler, const uint8_t *kernel_uses)
 {
     FOR_EACH_INSTRUCTION (taking, handler) {
         if (!ir_is_primitive(taking, PRIMITIVE_user_pc_at) || is_only_named(handler, taking->result))
@@ -115,7 +94,7 @@ static void hand_off_in(struct ir_program *program, struct ir_function *handler,
 
 void hand_off_pending_frames(struct ir_program *program)
 {
-    g_autofree unsigned *kernel_uses = find_kernel_uses(program);
+    g_autofree uint8_t *kernel_uses = ir_global_uses(program, ir_kernel_functions(program));
     FOR_EACH (struct ir_handler *, handler, program->handlers)
         if (hook_is_kernel(handler->hook))
             hand_off_in(program, handler->function, kernel_uses);

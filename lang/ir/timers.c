@@ -6,34 +6,6 @@ enum {
     DEEPEST_CALL = 16, /* that is searched for a reset */
 };
 
-enum use {
-    READS = 1 << 0,
-    ADDS = 1 << 1,
-    SAMPLES = 1 << 2,
-    ASSIGNS = 1 << 3, /* or deletes */
-    WRITES = ADDS | SAMPLES | ASSIGNS,
-};
-
-static unsigned use_of(const struct ir_instruction *access)
-{
-    unsigned reads = ir_reads_global(access) ? READS : 0;
-    if (!ir_writes_global(access))
-        return reads;
-    return reads | (access->opcode == IR_ADD ? ADDS : access->opcode == IR_SAMPLE ? SAMPLES : ASSIGNS);
-}
-
-/* For each global. Takes the list. */
-static uint8_t *find_uses(const struct ir_program *program, GPtrArray *functions)
-{
-    uint8_t *uses = g_new0(uint8_t, program->globals->len + 1);
-    FOR_EACH (struct ir_function *, function, functions)
-        FOR_EACH_INSTRUCTION (instruction, function)
-            if (ir_accessed_global(instruction))
-                uses[instruction->global->index] |= use_of(instruction);
-    g_ptr_array_unref(functions);
-    return uses;
-}
-
 static GPtrArray *timer_functions(const struct ir_program *program)
 {
     GPtrArray *functions = g_ptr_array_new();
@@ -46,8 +18,8 @@ static GPtrArray *timer_functions(const struct ir_program *program)
 
 void find_shared_aggregates(const struct ir_program *program, bool *is_shared)
 {
-    g_autofree uint8_t *by_kernel = find_uses(program, ir_kernel_functions(program));
-    g_autofree uint8_t *by_timers = find_uses(program, timer_functions(program));
+    g_autofree uint8_t *by_kernel = ir_global_uses(program, ir_kernel_functions(program));
+    g_autofree uint8_t *by_timers = ir_global_uses(program, timer_functions(program));
     for (unsigned i = 0; i < program->globals->len; i++)
         is_shared[i] |= (by_timers[i] & SAMPLES) && (by_kernel[i] & WRITES);
 }
@@ -157,9 +129,9 @@ static void find_resets(struct ir_program *program, struct ir_handler *timer, co
 
 void plan_timers(struct ir_program *program)
 {
-    g_autofree uint8_t *by_kernel = find_uses(program, ir_kernel_functions(program));
-    g_autofree uint8_t *by_timers = find_uses(program, timer_functions(program));
-    g_autofree uint8_t *by_rests = find_uses(program, ir_rest_functions(program));
+    g_autofree uint8_t *by_kernel = ir_global_uses(program, ir_kernel_functions(program));
+    g_autofree uint8_t *by_timers = ir_global_uses(program, timer_functions(program));
+    g_autofree uint8_t *by_rests = ir_global_uses(program, ir_rest_functions(program));
     g_autofree bool *may_renew = g_new0(bool, program->globals->len + 1);
     FOR_EACH (struct ir_global *, global, program->globals) {
         unsigned writes = by_kernel[global_index] & WRITES;

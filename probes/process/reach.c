@@ -2,6 +2,7 @@
 
 #include "lib/process_tree.h"
 #include "lib/procfs.h"
+#include "lib/same_file.h"
 #include "probes/process/heritage.h"
 
 #include <sys/stat.h>
@@ -29,7 +30,7 @@ static bool runs_program(pid_t process, const struct stat *program)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/exe", process);
     struct stat running;
-    return stat(path, &running) == 0 && running.st_ino == program->st_ino && running.st_dev == program->st_dev;
+    return stat(path, &running) == 0 && is_same_file(&running, program);
 }
 
 /* `target` is 0 for a command that has yet to start. */

@@ -21,7 +21,7 @@ struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, 1);
     __uint(key_size, sizeof(__u32));
-    __uint(value_size, sizeof(union inspection));
+    __uint(value_size, sizeof(struct inspection));
 } stack_inspection SEC(".maps");
 
 enum {
@@ -251,21 +251,13 @@ VERIFIED_ONCE long mapping_place(struct walk *walk, __u64 address)
     return walk->facts.found.region.origin + 2 * address;
 }
 
-/*
- * Run by user space, to see what the kernel sees. Its arguments are an address in stacktap itself, whose file it
- * identifies, and 0; or the address and size of some of the kernel's memory, which it copies.
- */
+/* Run by user space, to see what the kernel sees: identifies the file at an address in stacktap itself. */
 VERIFIED_PER_CALL long stack_inspect(__u64 *arguments)
 {
     __u32 first = 0;
-    __u64 address = arguments[0], size = arguments[1];
-    union inspection *inspection = bpf_map_lookup_elem(&stack_inspection, &first);
+    struct inspection *inspection = bpf_map_lookup_elem(&stack_inspection, &first);
     struct walk *walk = walk_of_slot(stack_settings.inspection_slot);
-    if (!inspection || !walk || size > sizeof inspection->bytes)
-        return false;
-    if (size)
-        return !bpf_probe_read_kernel(inspection->bytes, size, (void *)address);
-    if (!mapping_enter(walk) || !mapping_find(walk, address) || !identify(walk))
+    if (!inspection || !walk || !mapping_enter(walk) || !mapping_find(walk, arguments[0]) || !identify(walk))
         return false;
     inspection->generation = walk->generation;
     return !bpf_probe_read_kernel(&inspection->facts, sizeof inspection->facts, &walk->facts);

@@ -196,12 +196,9 @@ struct stack_settings {
 };
 
 /* The answer of stack_inspect. */
-union inspection {
-    struct {
-        struct facts facts;
-        __u64 generation;
-    };
-    char bytes[STACK_PAGE];
+struct inspection {
+    struct facts facts;
+    __u64 generation;
 };
 
 /* A stack's id is this over its places, from STACK_SEED, and then stack_id. */

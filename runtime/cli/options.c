@@ -1,5 +1,6 @@
 #include "runtime/cli/options.h"
 
+#include "lib/same_file.h"
 #include "runtime/cli/account.h"
 
 #include <getopt.h>
@@ -100,11 +101,11 @@ static bool check_together(const struct options *options, GError **error)
     return true;
 }
 
-static bool is_same_file(const char *first, const char *second)
+static bool name_same_file(const char *first, const char *second)
 {
     struct stat a, b;
     return first && second && stat(first, &a) == 0 && stat(second, &b) == 0 && S_ISREG(a.st_mode) &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+           is_same_file(&a, &b);
 }
 
 static bool check_inputs_are_kept(const struct options *options, GError **error)
@@ -112,9 +113,10 @@ static bool check_inputs_are_kept(const struct options *options, GError **error)
     const char *first = options->words && !options->script_text ? options->words[0] : NULL;
     const char *inputs[] = {first, options->diff && first ? options->words[1] : NULL, options->replay};
     for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++)
-        if (is_same_file(options->output_path, inputs[i]))
+        if (name_same_file(options->output_path, inputs[i]))
             return fail(error, "-o would overwrite %s, which is an input", inputs[i]);
-    return !is_same_file(options->export.record, first) || fail(error, "--record would overwrite the script %s", first);
+    return !name_same_file(options->export.record, first) ||
+           fail(error, "--record would overwrite the script %s", first);
 }
 
 /* Else the last to be written would replace the others. */

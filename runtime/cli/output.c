@@ -1,5 +1,6 @@
 #include "runtime/cli/output.h"
 
+#include "lib/same_file.h"
 #include "runtime/cli/signals.h"
 
 #include <errno.h>
@@ -79,10 +80,10 @@ static int open_file(const struct output *output, GError **error)
 /* With `-o /dev/stderr 2>>log`, the log must be neither emptied nor written from two positions. */
 static void share_standard_stream(struct output *output)
 {
-    struct stat ours, standard;
+    struct stat ours;
     for (int stream = STDOUT_FILENO; stream <= STDERR_FILENO && !output->has_begun; stream++)
-        output->has_begun = fstat(output->descriptor, &ours) == 0 && fstat(stream, &standard) == 0 &&
-                            S_ISREG(ours.st_mode) && ours.st_dev == standard.st_dev && ours.st_ino == standard.st_ino &&
+        output->has_begun = fstat(output->descriptor, &ours) == 0 && S_ISREG(ours.st_mode) &&
+                            are_open_on_same_file(output->descriptor, stream) &&
                             dup3(stream, output->descriptor, O_CLOEXEC) >= 0;
 }
 

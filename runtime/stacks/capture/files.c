@@ -1,6 +1,8 @@
 #include "runtime/stacks/capture/files.h"
 
+#include "lib/kernel_memory.h"
 #include "lib/list.h"
+#include "lib/same_file.h"
 #include "runtime/stacks/capture/inode_paths.h"
 
 #include <bpf/bpf.h>
@@ -172,12 +174,6 @@ static int copy_file(struct files *files, int descriptor, const struct file_iden
     return -1;
 }
 
-static bool is_same_file(int first, int second)
-{
-    struct stat one, other;
-    return !fstat(first, &one) && !fstat(second, &other) && one.st_dev == other.st_dev && one.st_ino == other.st_ino;
-}
-
 /* A file can be written over and given back its size and time. On btrfs, two subvolumes' files can agree in all that.
  */
 static bool has_same_bytes(const struct version *version, int descriptor)
@@ -186,7 +182,7 @@ static bool has_same_bytes(const struct version *version, int descriptor)
     char ours[STACK_PAGE], theirs[STACK_PAGE];
     ssize_t size = 0;
     off_t offset = 0;
-    bool is_itself = is_same_file(copy, descriptor);
+    bool is_itself = are_open_on_same_file(copy, descriptor);
     while (!is_itself && (size = pread(copy, ours, sizeof ours, offset)) > 0 &&
            pread(descriptor, theirs, size, offset) == size && !memcmp(ours, theirs, size))
         offset += size;
@@ -300,7 +296,7 @@ static const struct alias *hold_vdso(struct files *files, const struct file_iden
 {
     struct version *version = create_version(files, identity, "[vdso]");
     g_autofree char *image = g_try_malloc(identity->size);
-    bool is_read = image && inspector_read(&files->maps.inspector, identity->inode, image, identity->size);
+    bool is_read = image && kernel_memory_read(identity->inode, identity->size, image);
     int copy = is_read ? memfd_create("vdso", MFD_CLOEXEC) : -1;
     if (copy >= 0 && write(copy, image, identity->size) == (ssize_t)identity->size)
         store_keep_bytes(&version->file, copy);
@@ -342,7 +338,7 @@ static bool try_path(void *context, const char *path)
 static const struct alias *hold_by_inode(struct files *files, const struct file_record *record)
 {
     struct pursuit pursuit = {files, record, NULL};
-    inode_each_path(&files->maps.inspector, record, try_path, &pursuit);
+    inode_each_path(record, try_path, &pursuit);
     return pursuit.found;
 }
 

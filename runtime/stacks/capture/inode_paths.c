@@ -1,5 +1,7 @@
 #include "runtime/stacks/capture/inode_paths.h"
 
+#include "lib/kernel_memory.h"
+#include "lib/process_tree.h"
 #include "runtime/stacks/capture/layout.h"
 #include "runtime/stacks/capture/process.h"
 
@@ -25,26 +27,26 @@ struct search {
 };
 
 /* 0 if it cannot be read. */
-static uint64_t word_at(const struct inspector *inspector, uint64_t address)
+static uint64_t word_at(uint64_t address)
 {
     uint64_t word;
-    return inspector_read(inspector, address, &word, sizeof word) ? word : 0;
+    return kernel_memory_number(address, sizeof word, &word) ? word : 0;
 }
 
 /* From the root of its file system; NULL if it has no name there. */
-static char *inner_path(const struct inspector *inspector, uint64_t inode)
+static char *inner_path(uint64_t inode)
 {
     struct name_layout layout;
-    uint64_t link = layout_of_names(&layout) ? word_at(inspector, inode + layout.first_link) : 0;
+    uint64_t link = layout_of_names(&layout) ? word_at(inode + layout.first_link) : 0;
     if (!link)
         return NULL;
     g_autoptr(GString) path = g_string_new(NULL);
-    for (uint64_t entry = link - layout.link, parent; (parent = word_at(inspector, entry + layout.parent)) != entry;
+    for (uint64_t entry = link - layout.link, parent; (parent = word_at(entry + layout.parent)) != entry;
          entry = parent) {
         char name[NAME_MAX + 2] = "/";
-        uint32_t length = (uint32_t)word_at(inspector, entry + layout.length);
+        uint32_t length = (uint32_t)word_at(entry + layout.length);
         if (length > NAME_MAX || path->len >= PATH_MAX ||
-            !inspector_read(inspector, word_at(inspector, entry + layout.name), name + 1, length))
+            !kernel_memory_read(word_at(entry + layout.name), length, name + 1))
             return NULL;
         g_string_prepend(path, name);
     }
@@ -87,21 +89,21 @@ static bool try_mounts(struct search *search, const char *process)
 static void try_mounts_of_others(struct search *search)
 {
     g_autoptr(GHashTable) roots = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autoptr(GDir) processes = g_dir_open("/proc", 0, NULL);
-    for (const char *process; processes && !search->is_over && (process = g_dir_read_name(processes));) {
+    g_autoptr(GArray) processes = process_list();
+    for (guint i = 0; i < processes->len && !search->is_over; i++) {
+        g_autofree char *process = g_strdup_printf("%d", g_array_index(processes, pid_t, i));
         g_autofree char *root = g_strdup_printf("/proc/%s/root", process);
-        char *key = g_ascii_isdigit(*process) ? directory_key(root) : NULL;
+        char *key = directory_key(root);
         if (key && g_hash_table_add(roots, key))
             try_mounts(search, process);
     }
 }
 
-void inode_each_path(const struct inspector *inspector, const struct file_record *record, path_visitor *visit,
-                     void *context)
+void inode_each_path(const struct file_record *record, path_visitor *visit, void *context)
 {
     uint32_t number = (uint32_t)record->identity.device;
     g_autofree char *device = g_strdup_printf("%u:%u", number >> MINOR_BITS, number % (1U << MINOR_BITS));
-    g_autofree char *inner = inner_path(inspector, record->inode);
+    g_autofree char *inner = inner_path(record->inode);
     struct search search = {device, inner, visit, context, false};
     if (inner && !try_mounts(&search, "self") && !search.is_over)
         try_mounts_of_others(&search);

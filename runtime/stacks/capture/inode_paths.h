@@ -4,11 +4,12 @@
  */
 #pragma once
 
-#include "runtime/stacks/capture/inspector.h"
+#include "runtime/bpf/stack_records.h"
+
+#include <stdbool.h>
 
 /* True to end the search. */
 typedef bool path_visitor(void *context, const char *path);
 
 /* The inode may have been freed since, so these are only paths to try. */
-void inode_each_path(const struct inspector *inspector, const struct file_record *record, path_visitor *visit,
-                     void *context);
+void inode_each_path(const struct file_record *record, path_visitor *visit, void *context);

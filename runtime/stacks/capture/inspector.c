@@ -5,11 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool inspect(const struct inspector *inspector, uint64_t address, uint64_t size, union inspection *inspection)
+static bool inspect(const struct inspector *inspector, uint64_t address, struct inspection *inspection)
 {
-    uint64_t arguments[] = {address, size};
     uint32_t first = 0;
-    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = arguments, .ctx_size_in = sizeof arguments);
+    LIBBPF_OPTS(bpf_test_run_opts, run, .ctx_in = &address, .ctx_size_in = sizeof address);
     return !bpf_prog_test_run_opts(inspector->program, &run) && run.retval &&
            !bpf_map_lookup_elem(inspector->answer, &first, inspection);
 }
@@ -38,18 +37,18 @@ bool inspector_check(const struct inspector *inspector, GError **error)
     if (page == MAP_FAILED)
         return false;
 
-    union inspection data, code;
-    bool agrees = inspect(inspector, (uintptr_t)page, 0, &data) && are_facts_of(&data.facts, page, &status);
+    struct inspection data, code;
+    bool agrees = inspect(inspector, (uintptr_t)page, &data) && are_facts_of(&data.facts, page, &status);
     munmap(page, STACK_PAGE);
-    agrees = agrees && inspect(inspector, (uintptr_t)inspector_check, 0, &code) &&
+    agrees = agrees && inspect(inspector, (uintptr_t)inspector_check, &code) &&
              (code.facts.flags & (VM_EXEC | VM_MAYSHARE)) == VM_EXEC && code.generation != data.generation;
     return agrees || fail(error, "user stacks cannot be taken: this kernel keeps its mappings in an unknown way");
 }
 
 bool inspector_identify_at(const struct inspector *inspector, uint64_t address, struct file_identity *identity)
 {
-    union inspection inspection;
-    if (!inspect(inspector, address, 0, &inspection))
+    struct inspection inspection;
+    if (!inspect(inspector, address, &inspection))
         return false;
     *identity = inspection.facts.file.identity;
     return true;
@@ -63,16 +62,4 @@ bool inspector_identify(const struct inspector *inspector, int descriptor, struc
     bool found = inspector_identify_at(inspector, (uintptr_t)page, identity);
     munmap(page, STACK_PAGE);
     return found;
-}
-
-bool inspector_read(const struct inspector *inspector, uint64_t address, void *bytes, size_t size)
-{
-    union inspection inspection;
-    for (size_t done = 0; done < size; done += sizeof inspection.bytes) {
-        size_t part = MIN(size - done, sizeof inspection.bytes);
-        if (!inspect(inspector, address + done, part, &inspection))
-            return false;
-        memcpy((char *)bytes + done, inspection.bytes, part);
-    }
-    return true;
 }

@@ -17,6 +17,3 @@ bool inspector_check(const struct inspector *inspector, GError **error);
 /* Of the file or vDSO that is mapped at one of our addresses. */
 bool inspector_identify_at(const struct inspector *inspector, uint64_t address, struct file_identity *identity);
 bool inspector_identify(const struct inspector *inspector, int descriptor, struct file_identity *identity);
-
-/* Copies the kernel's memory. */
-bool inspector_read(const struct inspector *inspector, uint64_t address, void *bytes, size_t size);

@@ -139,7 +139,7 @@ static union value read_text(struct vm *vm, memory_reader *read, const union val
     g_autoptr(GString) text = g_string_new(NULL);
     uint64_t address = (uint64_t)arguments[0].number;
     for (size_t left = (size_t)CLAMP(arguments[1].number, 0, LONGEST_TEXT_READ); left;) {
-        char piece[KERNEL_MEMORY_PIECE];
+        char piece[64];
         size_t size = MIN(left, sizeof piece - address % sizeof piece);
         if (!read(vm, address, size, piece))
             return read_fault(vm, read, arguments[0].number);
