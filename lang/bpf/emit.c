@@ -221,11 +221,11 @@ static void emit_turning(struct emitter *emitter, label turn)
     emitter->can_fail = true;
 }
 
-static bool prints(const struct frame *frame)
+static bool may_print(const struct frame *frame)
 {
     for (unsigned i = 0; i < frame->function_count; i++)
         FOR_EACH_INSTRUCTION (instruction, frame->functions[i].function)
-            if (instruction->opcode == IR_PRINT)
+            if (instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF)
                 return true;
     return false;
 }
@@ -234,7 +234,7 @@ static bool prints(const struct frame *frame)
 static void emit_echo_check(struct emitter *emitter)
 {
     struct assembler *assembler = &emitter->assembler;
-    if (emitter->handler->hook == HOOK_PERF_EVENT || !prints(emitter->frame))
+    if (emitter->handler->hook == HOOK_PERF_EVENT || !may_print(emitter->frame))
         return;
     emit_move(assembler, R1, SLOT);
     emit_load(assembler, BPF_DW, R2, STACK, CONTEXT_AT);

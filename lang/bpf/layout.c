@@ -126,7 +126,7 @@ static bool size_records(struct layout *layout, GError **error)
             bool adds = ir_is_addition(instruction) && instruction->global->class == CLASS_ADDED;
             if (!adds && instruction->opcode != IR_PRINT && instruction->opcode != IR_HAND_OFF)
                 continue;
-            layout->prints |= instruction->opcode == IR_PRINT;
+            layout->prints |= !adds;
             uint32_t size = packed_size(function, instruction, instruction->operand_count, adds);
             if (size > PACKET_CAPACITY - LEAST_OUTPUT_ROOM - CACHE_LINE)
                 return fail_at(error, instruction->location,

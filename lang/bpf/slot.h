@@ -28,6 +28,7 @@ enum {
     BATCH_HANDS_OFF = 1 << 0,
     BATCH_EXITS = 1 << 1,
     BATCH_FAILS = 1 << 2,
+    BATCH_IS_ECHO = 1 << 3, /* our own output caused it */
 };
 
 /* A record is one word, `kind | index << RECORD_INDEX_SHIFT`, and then its values. */

@@ -32,9 +32,15 @@ VERIFIED_PER_CALL long drop_echo(struct slot *slot, const void *context, long is
 {
     if (!settings.echoes[0] || !carries_output() || !(is_raised_by_task || is_reading_or_writing(context)))
         return 0;
-    /* Only a batch of nothing but prints can go, and the last words of a run feed nothing. */
-    if (batch_of(slot)->flags || slot->additions)
+    /* The last words of a run feed nothing. */
+    struct batch *batch = batch_of(slot);
+    if (batch->flags & (BATCH_EXITS | BATCH_FAILS))
         return 0;
+    /* Only user space can take prints apart from the rest. */
+    if (batch->flags || slot->additions) {
+        batch->flags |= BATCH_IS_ECHO;
+        return 0;
+    }
     count_loss(LOST_ECHO, slot->prints);
     slot->prints = 0;
     slot->output.length = sizeof(struct batch);

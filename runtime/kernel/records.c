@@ -72,6 +72,8 @@ static void take_batch(void *context, const void *record, size_t size)
     /* A hit that was handed off after exit() never happened, so that a report prints once. */
     bool is_dropped = (batch->flags & BATCH_HANDS_OFF) && vm_status(kernel->vm)->exit_requested;
     const uint64_t *words = (const uint64_t *)(batch + 1), *end = (const uint64_t *)batch + size / sizeof *words;
+    if (batch->flags & BATCH_IS_ECHO)
+        vm_begin_echo(kernel->vm);
     while (words < end) {
         uint64_t header = *words;
         enum record_kind kind = header & RECORD_KIND_MASK;
@@ -93,6 +95,8 @@ static void take_batch(void *context, const void *record, size_t size)
             run_hand_off(kernel, batch, origin, values);
         release_operands(origin, values);
     }
+    if (batch->flags & BATCH_IS_ECHO)
+        __atomic_fetch_add(&kernel->control->lost[LOST_ECHO], vm_end_echo(kernel->vm), __ATOMIC_RELAXED);
     if (batch->flags & BATCH_EXITS)
         vm_status(kernel->vm)->exit_requested = true;
 }

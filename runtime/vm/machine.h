@@ -60,6 +60,10 @@ struct vm {
     GArray *registers, *calls;
 
     GString *output, *formatted, *scratch;
+    struct echo {
+        GString *held; /* NULL outside one */
+        uint64_t held_prints, dropped_prints;
+    } echo;
     struct terminal *terminal; /* made when first needed */
     GHashTable *warnings;      /* that have been shown */
     char *last_report;

@@ -158,9 +158,35 @@ static void warn(struct vm *vm, const struct ir_instruction *print, const union 
     show_message(vm, message);
 }
 
+static void hold_back(struct vm *vm, const struct ir_instruction *print, const union value *operands)
+{
+    if (vm->echo.held->len >= LONGEST_STRING) {
+        vm->echo.dropped_prints++;
+        return;
+    }
+    append_format(vm, vm->echo.held, print, operands, vm->options.output_is_terminal);
+    vm->echo.held_prints++;
+}
+
+void vm_begin_echo(struct vm *vm)
+{
+    vm->echo = (struct echo){.held = g_string_new(NULL)};
+}
+
+uint64_t vm_end_echo(struct vm *vm)
+{
+    g_autoptr(GString) held = g_steal_pointer(&vm->echo.held);
+    if (!vm->status.exit_requested)
+        return vm->echo.held_prints + vm->echo.dropped_prints;
+    g_string_append_len(vm->output, held->str, (gssize)held->len);
+    return vm->echo.dropped_prints;
+}
+
 void vm_print(struct vm *vm, const struct ir_instruction *print, const union value *operands)
 {
-    if (print->channel == CHANNEL_OUTPUT) {
+    if (print->channel == CHANNEL_OUTPUT && vm->echo.held) {
+        hold_back(vm, print, operands);
+    } else if (print->channel == CHANNEL_OUTPUT) {
         append_format(vm, vm->output, print, operands, vm->options.output_is_terminal);
         if (vm->output->len >= OUTPUT_BATCH)
             vm_flush(vm);

@@ -86,6 +86,12 @@ void vm_report_error(struct vm *vm, struct location where, const char *message, 
 struct string *vm_import_string(struct vm *vm, const char *bytes, size_t length);
 /* An IR_PRINT, with its operands' values (borrowed). */
 void vm_print(struct vm *vm, const struct ir_instruction *print, const union value *operands);
+/*
+ * Around a hit that our own output caused. What it prints is left out, unless it ends the run. The second returns how
+ * many prints were.
+ */
+void vm_begin_echo(struct vm *vm);
+uint64_t vm_end_echo(struct vm *vm);
 
 /*
  * An element of a global that is not in the kernel, made if need be (0, "" or an empty aggregate) and open to

@@ -14,7 +14,7 @@ SCRIPT
 cat >trace <<'SCRIPT'
 #!/bin/sh
 exec "$STACKTAP" -c ./writer 2>messages -e "global n probe $POINT {
-    if (execname() != \"grep\") { n[execname()]++; println(\"by \", execname()) } }
+    if (execname() != \"grep\") { n[execname()]++; $HAND_OFF println(\"by \", execname()) } }
     probe end { println(n[\"tee\"] > 0) }"
 SCRIPT
 chmod +x writer trace
@@ -26,7 +26,7 @@ check() {
 }
 
 : >seen
-export POINT=syscall.write
+export POINT=syscall.write HAND_OFF=''
 ./trace | cat | tee seen >/dev/null
 check 'through a pipeline, whose other effects stay' 1
 script -qfc ./trace /dev/null | tee seen >/dev/null
@@ -37,4 +37,17 @@ check 'into a file' 0
 POINT='kernel.function("vfs_write")'
 ./trace | tee seen >/dev/null
 check 'through a pipe' 1
+HAND_OFF='foreach (name in n+ limit 1)'
+./trace | tee seen >/dev/null
+check 'after a hand-off' 1
+
+# Only stacktap's own write of the first line sets this off.
+run -T 60 -e 'global n
+    probe timer.ms(10) { if (!n["ticks"]++) println("first") }
+    probe kernel.function("vfs_write") {
+        if (execname() != "stacktap" || $count != 6) next
+        foreach (key in n+) println(key)
+        exit()
+    }'
+is 'a report that ends the run is printed, whoever set it off' "$out$err" $'first\nticks'
 done_testing
