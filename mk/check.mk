@@ -3,7 +3,9 @@
 UNIT_TESTS := $(patsubst %.c,$(B)/%.t,$(wildcard tests/unit/*.c))
 GUEST_TESTS := $(wildcard tests/linux-*.t)
 TESTS = $(filter-out $(GUEST_TESTS),$(wildcard tests/*.t)) $(UNIT_TESTS)
-PROVE = env STACKTAP=$(abspath $(B)/stacktap) PYTHONDONTWRITEBYTECODE=1 $(TEST_ENVIRONMENT) prove -j2 --timer --exec ''
+# Under nohup or in a background job, some signals that the tests send start out ignored.
+PROVE = env --default-signal STACKTAP=$(abspath $(B)/stacktap) PYTHONDONTWRITEBYTECODE=1 $(TEST_ENVIRONMENT) \
+	prove -j2 --timer --exec ''
 # What the tests need built. Other files in mk/ may add to it.
 .PHONY: test-programs
 test-programs: $(B)/stacktap $(UNIT_TESTS)
