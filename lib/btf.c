@@ -7,6 +7,7 @@ enum {
     KIND_LIMIT = 32,
     NESTING_LIMIT = 32,
     VISIT_LIMIT = 1 << 16, /* members looked at in one search */
+    SCANS_PER_INDEX = 10,  /* what making one costs, in searches of all records */
 };
 
 /* Open addressing, at most half full. A slot whose id is 0 is free. */
@@ -17,15 +18,21 @@ struct name_index {
     } slots[];
 };
 
+/* Most scripts ask for many structures, but few names of other kinds. Those get an index once it would have paid. */
+struct lookup {
+    uint64_t scanned; /* records */
+    struct name_index *index;
+};
+
 struct btf_types {
     const struct btf_types *base;
     const uint8_t *records;
     const char *strings;
     uint32_t first_string, string_bytes;
     uint32_t first_id, count;
-    uint32_t *starts; /* of each record */
-    uint8_t *kinds;   /* so that indexing one kind does not touch the others */
-    struct name_index **indexes;
+    uint32_t *starts;       /* of each record */
+    uint8_t *kinds;         /* so that indexing one kind does not touch the others */
+    struct lookup *lookups; /* by kind */
 };
 
 /* The bytes that follow a record's fixed part: so many, and so many more for each of its items. */
@@ -107,7 +114,7 @@ struct btf_types *btf_types_create(const void *data, size_t size, const struct b
     types->string_bytes = (uint32_t)reader_left(&strings);
     types->first_string = base ? base->string_bytes : 0;
     types->first_id = base ? btf_end_id(base) : 1;
-    types->indexes = g_new0(struct name_index *, KIND_LIMIT);
+    types->lookups = g_new0(struct lookup, KIND_LIMIT);
     if (strings.failed || (types->string_bytes && types->strings[types->string_bytes - 1]) ||
         !scan_records(types, section(data, size, (uint64_t)header->hdr_len + header->type_off, header->type_len),
                       layout_section(header, size))) {
@@ -121,8 +128,8 @@ struct btf_types *btf_types_create(const void *data, size_t size, const struct b
 void btf_types_destroy(struct btf_types *types)
 {
     for (size_t kind = 0; kind < KIND_LIMIT; kind++)
-        g_free(types->indexes[kind]);
-    g_free((void *)types->indexes);
+        g_free(types->lookups[kind].index);
+    g_free(types->lookups);
     g_free(types->starts);
     g_free(types->kinds);
     g_free(types);
@@ -192,9 +199,22 @@ static struct name_index *build_index(const struct btf_types *types, unsigned ki
     return index;
 }
 
+static uint32_t scan_for(const struct btf_types *types, unsigned kind, const char *name)
+{
+    uint32_t position = 0;
+    while (position < types->count &&
+           (types->kinds[position] != kind || strcmp(btf_name_of(types, types->first_id + position), name) != 0))
+        position++;
+    __atomic_fetch_add(&types->lookups[kind].scanned, position, __ATOMIC_RELAXED);
+    return position < types->count && *name ? types->first_id + position : 0;
+}
+
 static uint32_t find_own(const struct btf_types *types, unsigned kind, const char *name)
 {
-    struct name_index **index = &types->indexes[kind];
+    uint64_t scanned = __atomic_load_n(&types->lookups[kind].scanned, __ATOMIC_RELAXED);
+    if (kind != BTF_KIND_STRUCT && kind != KIND_ENUMERATOR && scanned < (uint64_t)SCANS_PER_INDEX * types->count)
+        return scan_for(types, kind, name);
+    struct name_index **index = &types->lookups[kind].index;
     if (g_once_init_enter(index))
         g_once_init_leave(index, build_index(types, kind));
     for (uint32_t at = g_str_hash(name);; at++) {

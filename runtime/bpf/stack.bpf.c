@@ -13,6 +13,7 @@ enum {
 /* Ids that user space has. One that another has pushed out is just sent again. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
     __uint(max_entries, SENT_STACKS);
     __type(key, __u32);
     __type(value, __u64);

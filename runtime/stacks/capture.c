@@ -21,6 +21,7 @@
 #include <linux/sched.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -417,17 +418,12 @@ bool capture_wait_ready(struct capture *capture, GError **error)
 
 static bool clear_sent_ids(const struct capture *capture)
 {
-    enum {
-        BATCH = 1024,
-    };
-    const uint64_t zeros[BATCH] = {0};
-    uint32_t indexes[BATCH];
-    for (uint32_t first = 0; first < bpf_map__max_entries(capture->maps[MAP_SENT]); first += BATCH) {
-        for (uint32_t i = 0; i < BATCH; i++)
-            indexes[i] = first + i;
-        if (bpf_map_update_batch(map_descriptor(capture, MAP_SENT), indexes, zeros, &(uint32_t){BATCH}, NULL))
-            return false;
-    }
+    size_t size = bpf_map__max_entries(capture->maps[MAP_SENT]) * sizeof(uint64_t);
+    void *ids = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, map_descriptor(capture, MAP_SENT), 0);
+    if (ids == MAP_FAILED)
+        return false;
+    memset(ids, 0, size);
+    munmap(ids, size);
     return true;
 }
 
