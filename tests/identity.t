@@ -101,6 +101,9 @@ unheard() {
 }
 
 unheard 'from a chroot' chroot jail /bin/inmate plain
+ln jail/bin/inmate jail/bin/alias && ln jail/bin/inmate jail/bin/namesake
+unheard 'by one of its hard links' chroot jail /bin/alias plain
+like 'and has that name' "$out" ' : main\+[^[]*\[[^]]*/alias\]'
 unheard 'with its container and overlay' "${contained[@]}" merged/layered plain
 mkdir 'far off' near
 cp shapes 'far off/bound'

@@ -9,6 +9,7 @@
 
 enum {
     MINOR_BITS = 20, /* of a device's number inside the kernel */
+    MOST_LINKS = 1024,
 };
 
 /* The first fields of a line of mountinfo. */
@@ -33,20 +34,37 @@ static uint64_t word_at(uint64_t address)
     return kernel_memory_number(address, sizeof word, &word) ? word : 0;
 }
 
+/* Empty if it cannot be read. */
+static void read_name(const struct name_layout *layout, uint64_t entry, char name[NAME_MAX + 1])
+{
+    uint32_t length = (uint32_t)word_at(entry + layout->length);
+    bool is_read = length <= NAME_MAX && kernel_memory_read(word_at(entry + layout->name), length, name);
+    name[is_read ? length : 0] = '\0';
+}
+
+/* Of the file's hard links, the one that the process used if that is known; or 0. */
+static uint64_t find_entry(const struct name_layout *layout, const struct file_record *record)
+{
+    uint64_t first = word_at(record->inode + layout->first_link), link = first;
+    for (int tried = 0; link && tried < MOST_LINKS; tried++, link = word_at(link)) {
+        char name[NAME_MAX + 1];
+        read_name(layout, link - layout->link, name);
+        if (strncmp(name, record->name, sizeof record->name - 1) == 0)
+            return link - layout->link;
+    }
+    return first ? first - layout->link : 0;
+}
+
 /* From the root of its file system; NULL if it has no name there. */
-static char *inner_path(uint64_t inode)
+static char *inner_path(const struct file_record *record)
 {
     struct name_layout layout;
-    uint64_t link = layout_of_names(&layout) ? word_at(inode + layout.first_link) : 0;
-    if (!link)
-        return NULL;
+    uint64_t entry = layout_of_names(&layout) ? find_entry(&layout, record) : 0;
     g_autoptr(GString) path = g_string_new(NULL);
-    for (uint64_t entry = link - layout.link, parent; (parent = word_at(entry + layout.parent)) != entry;
-         entry = parent) {
+    for (uint64_t parent; entry && (parent = word_at(entry + layout.parent)) != entry; entry = parent) {
         char name[NAME_MAX + 2] = "/";
-        uint32_t length = (uint32_t)word_at(entry + layout.length);
-        if (length > NAME_MAX || path->len >= PATH_MAX ||
-            !kernel_memory_read(word_at(entry + layout.name), length, name + 1))
+        read_name(&layout, entry, name + 1);
+        if (!name[1] || path->len >= PATH_MAX)
             return NULL;
         g_string_prepend(path, name);
     }
@@ -103,7 +121,7 @@ void inode_each_path(const struct file_record *record, path_visitor *visit, void
 {
     uint32_t number = (uint32_t)record->identity.device;
     g_autofree char *device = g_strdup_printf("%u:%u", number >> MINOR_BITS, number % (1U << MINOR_BITS));
-    g_autofree char *inner = inner_path(record->inode);
+    g_autofree char *inner = inner_path(record);
     struct search search = {device, inner, visit, context, false};
     if (inner && !try_mounts(&search, "self") && !search.is_over)
         try_mounts_of_others(&search);
