@@ -28,4 +28,6 @@ before=$(date +%s)
 out=$(unshare --time --boottime 1000000 --monotonic 1000000 --fork "$STACKTAP" --target-only -c ./relay \
     -e 'probe syscall.getsid { println(gettimeofday_s()) }')
 ok 'a time namespace leaves the time of day alone' test "$before" -le "$out" -a "$out" -le "$(date +%s)"
+run --target-only -c true -e 'probe kernel.trace("page_fault_user") { faults[execname()]++ } global faults'
+like "starting the command adds no page faults of stacktap's" "$out" '^faults\["true"\]=[0-9]+$'
 done_testing

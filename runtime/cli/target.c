@@ -92,6 +92,9 @@ static G_NORETURN void run_child(int gate, const char *program, char **words, co
     /* The right to trace is ours alone. */
     prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
 
+    /* A rehearsal that fails brings in the pages, so that the probes see no page faults of ours. */
+    execvp("/", words);
+
     /* The probes see this call return, and few scripts count polls, as they would reads. */
     struct pollfd opening = {.fd = gate, .events = POLLIN};
     while (poll(&opening, 1, -1) < 0 && errno == EINTR)
