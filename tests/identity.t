@@ -152,4 +152,15 @@ run --target-only -c './crowds stacks' -e 'global seen, all, whole probe syscall
     probe end { foreach (s in seen) { all++; whole += @count(seen[s]) == 1 && strlen(s) > 29 * 14 }
         print(all, " ", whole) }'
 is "$COUNT distinct stacks, none lost or merged" "$out$err" "$COUNT $COUNT"
+
+start --target-only -x $$ -e 'global seen, all probe syscall.getsid { seen[ubacktrace()]++ }
+    probe timer.ms(10) { if (!all) foreach (s in seen limit 1) println(++all) }
+    probe end { foreach (s in seen) whole += isinstr(sprint_stack(s), " : main+"); println(whole) }'
+COUNT=1 ./crowds stacks
+await test -s "$WORK/stdout"
+kill -STOP "$tracer"
+COUNT=50000 ./crowds stacks
+kill -CONT "$tracer"
+finish INT
+is '50,000 new stacks wait for a reader that is held up' "$out" $'1\n50000'
 done_testing

@@ -61,9 +61,10 @@ struct walk {
 extern const volatile struct stack_settings stack_settings;
 extern struct stack_control stack_control;
 
+/* User space sizes it. */
 __weak struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, STACK_RING_BYTES);
+    __uint(max_entries, STACK_PAGE);
 } stack_ring SEC(".maps");
 
 __weak struct {

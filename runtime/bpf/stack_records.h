@@ -4,7 +4,6 @@
 #include "runtime/bpf/unwind.h"
 
 enum {
-    STACK_RING_BYTES = 8 << 20,
     TIME_BUCKET_BITS = 17,
     LOST_STACK = 0, /* an id */
 };
@@ -187,7 +186,7 @@ struct stack_control {
 
 /* Constants of a run. */
 struct stack_settings {
-    __u32 max_frames, max_kernel_frames;
+    __u32 ring_size, max_frames, max_kernel_frames;
     __u32 module_name;     /* an offset in `struct module`, or 0 if the kernel has no modules */
     __u32 inspection_slot; /* the scratch memory of stack_inspect */
     /* The offsets of the members that every stack needs. */

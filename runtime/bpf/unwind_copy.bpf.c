@@ -94,7 +94,7 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
     struct walk *context = walk;
     __u64 waiting = bpf_ringbuf_query(&stack_ring, BPF_RB_AVAIL_DATA);
     bool has_new_regions = walk->sent_generation != walk->generation;
-    if (waiting > STACK_RING_BYTES / 8 * 7 || !send_state(walk, has_new_regions))
+    if (waiting > stack_settings.ring_size / 8 * 7 || !send_state(walk, has_new_regions))
         return false;
     if (has_new_regions) {
         walk->sent_generation = walk->generation;
@@ -103,6 +103,6 @@ VERIFIED_ONCE long unwind_send_copy(struct walk *walk)
         bpf_loop(MOST_MAPPINGS, send_region, &context, 0);
     }
     probes_send_returns(walk);
-    send_stack_memory(walk, waiting < STACK_RING_BYTES / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
+    send_stack_memory(walk, waiting < stack_settings.ring_size / 4 ? COPY_BYTES : SHORT_COPY_BYTES);
     return true;
 }

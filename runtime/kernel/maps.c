@@ -101,6 +101,7 @@ static bool load_object(struct kernel *kernel, GError **error)
                                           .target = options->target,
                                           .program = options->program,
                                           .target_only = options->target_only,
+                                          .ring_size = kernel->needs.stack_ring_size,
                                           .max_frames = kernel->program->limits.backtrace};
         if (!(kernel->capture = capture_create(options->stacks, kernel->object, &capture, error)))
             return false;

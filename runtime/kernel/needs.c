@@ -7,10 +7,12 @@
 
 enum {
     RING_PER_CPU = 128 * KB,
-    RING_FOR_PROFILES = MB,      /* additions from handlers that are seldom hit */
-    RING_FOR_SAMPLES = 4 * MB,   /* their prints and hand-offs */
-    RING_FOR_ADDITIONS = 8 * MB, /* new keys, at the rate of any event */
-    RING_FOR_EVENTS = 32 * MB,   /* prints and hand-offs, likewise */
+    RING_FOR_PROFILES = MB,       /* additions from handlers that are seldom hit */
+    RING_FOR_SAMPLES = 4 * MB,    /* their prints and hand-offs */
+    RING_FOR_ADDITIONS = 8 * MB,  /* new keys, at the rate of any event */
+    RING_FOR_EVENTS = 32 * MB,    /* prints and hand-offs, likewise */
+    RING_FOR_FEW_STACKS = 8 * MB, /* mostly for copies of the stacks in new files */
+    RING_FOR_STACKS = 32 * MB,    /* new stacks at the rate of any event, while a slow page fault holds the reader up */
     LEAST_RING = 256 * KB,
     LARGEST_RING = 1024 * MB,
     LARGEST_WAKE_MARK = MB,
@@ -18,7 +20,7 @@ enum {
 };
 
 struct traffic {
-    bool adds_often;
+    bool adds_often, takes_stacks_often;
     size_t ring;
 };
 
@@ -41,6 +43,7 @@ static void survey(const struct ir_handler *handler, struct traffic *traffic, st
             bool sends = instruction->opcode == IR_PRINT || instruction->opcode == IR_HAND_OFF;
             needs->adds |= adds;
             traffic->adds_often |= adds && !is_seldom;
+            traffic->takes_stacks_often |= ir_has_flag(instruction, USES_STACKS) && !is_seldom;
             if (sends)
                 traffic->ring = MAX(traffic->ring, is_seldom ? RING_FOR_SAMPLES : RING_FOR_EVENTS);
             else if (adds)
@@ -72,6 +75,11 @@ static uint32_t power_of_two_from(uint64_t least)
     return 1U << g_bit_storage(least - 1);
 }
 
+static uint32_t ring_size_for(size_t bytes)
+{
+    return power_of_two_from(CLAMP(bytes, LEAST_RING, LARGEST_RING));
+}
+
 struct needs find_needs(const struct layout *layout, size_t ring_bytes)
 {
     struct needs needs = {.names_kernel_code = names_kernel_code(layout->program)};
@@ -81,8 +89,9 @@ struct needs find_needs(const struct layout *layout, size_t ring_bytes)
             survey(handler, &traffic, &needs);
 
     size_t cpus = layout->slot_count / SLOTS_PER_CPU;
-    size_t wanted = ring_bytes ? ring_bytes : MAX(traffic.ring, cpus * RING_PER_CPU);
-    needs.ring_size = power_of_two_from(CLAMP(wanted, LEAST_RING, LARGEST_RING));
+    needs.ring_size = ring_size_for(ring_bytes ?: MAX(traffic.ring, cpus * RING_PER_CPU));
+    size_t for_stacks = traffic.takes_stacks_often ? RING_FOR_STACKS : RING_FOR_FEW_STACKS;
+    needs.stack_ring_size = ring_size_for(MAX(for_stacks, ring_bytes ?: cpus * RING_PER_CPU));
     needs.wake_mark = MIN(needs.ring_size / 8, LARGEST_WAKE_MARK);
     if (needs.adds)
         needs.key_mask = power_of_two_from(layout->longest_key / sizeof(uint64_t) + 1) - 1;

@@ -10,7 +10,7 @@ enum {
 
 struct needs {
     bool adds, matches, takes_user_stacks, names_kernel_code;
-    uint32_t ring_size, wake_mark;
+    uint32_t ring_size, stack_ring_size, wake_mark;
     uint32_t table_size; /* 0 if all additions go through the ring */
     uint32_t table_room, key_mask;
 };

@@ -83,27 +83,30 @@ static uint32_t kernel_frame_limit(void)
  * Making the ring takes about as long as reading the kernel's types, so they are done side by side. Whoever needs them
  * next finds out if they failed.
  */
-static void prepare(size_t part, void *object)
+static void prepare(size_t part, void *map)
 {
     if (part == 0) {
         btf_kernel(NULL);
         return;
     }
-    int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, map_names[MAP_RING], 0, 0, STACK_RING_BYTES, NULL);
+    int ring = bpf_map_create(BPF_MAP_TYPE_RINGBUF, map_names[MAP_RING], 0, 0, bpf_map__max_entries(map), NULL);
     if (ring < 0)
         return;
     /* libbpf renames its map after the kernel's, which it leaves nameless if its test for names was refused. */
     struct bpf_map_info made = {0};
     if (bpf_obj_get_info_by_fd(ring, &made, &(uint32_t){sizeof made}) == 0 && made.name[0])
-        bpf_map__reuse_fd(runtime_object_use_map(object, map_names[MAP_RING]), ring);
+        bpf_map__reuse_fd(map, ring);
     close(ring);
 }
 
 struct capture *capture_create(struct stacks *stacks, struct runtime_object *object,
                                const struct capture_options *options, GError **error)
 {
-    threads_share(2, 2, prepare, object);
+    struct bpf_map *ring = runtime_object_use_map(object, map_names[MAP_RING]);
+    bpf_map__set_max_entries(ring, options->ring_size);
+    threads_share(2, 2, prepare, ring);
     struct stack_settings settings = {
+        .ring_size = options->ring_size,
         .max_frames = CLAMP(options->max_frames, 1, FRAME_CAPACITY),
         .max_kernel_frames = MIN(kernel_frame_limit(), FRAME_CAPACITY),
         .module_name = options->kernel_names ? code_loads_module_name() : 0,
@@ -343,7 +346,7 @@ static bool start_user_stacks(struct capture *capture, GError **error)
 static bool open_ring(struct capture *capture, GError **error)
 {
     int map = map_descriptor(capture, MAP_RING);
-    if (ring_init(&capture->ring, map, STACK_RING_BYTES, error))
+    if (ring_init(&capture->ring, map, capture->options.ring_size, error))
         capture->spill = spill_create(&capture->ring, map, NULL, error);
     return capture->spill;
 }

@@ -12,7 +12,7 @@ struct capture_options {
     pid_t target;        /* 0 if there is none; a -c child has not called exec yet */
     const char *program; /* what a -c child will run, or NULL */
     bool target_only;
-    uint32_t max_frames;
+    uint32_t ring_size, max_frames;
 };
 
 /* Before the object loads: sizes and enables the unwinder's maps, and fills in its constants. */
