@@ -28,7 +28,7 @@ like "the moment before that is reported" "$status $err" '^0 .*missed [0-9.]+ ms
 # Waking from suspend sends no uevent. Nor does any reach a network of another user namespace.
 unshare --user --net sleep 600 &
 keeper=$!
-has_left() { [[ $(readlink /proc/$keeper/ns/net) != $(readlink /proc/$$/ns/net) ]]; }
+has_left() { [[ $(readlink "/proc/$keeper/ns/net") != $(readlink /proc/$$/ns/net) ]]; }
 await has_left
 printf '#!/bin/sh\nexec nsenter -t %d -n "%s" "$@"\n' $keeper "$STACKTAP" >"$WORK/deaf"
 chmod +x "$WORK/deaf"
