@@ -17,5 +17,5 @@ void cpu_arrivals_destroy(struct cpu_arrivals *arrivals);
 /* Call it when epoll says so. Returns 0 if no CPU has come, or else the monotonic time since when one may be there. */
 uint64_t cpu_arrivals_take(struct cpu_arrivals *arrivals);
 
-/* For -1, or an enabled event on one CPU whose read_format has PERF_FORMAT_TOTAL_TIME_ENABLED. */
+/* For an enabled event on one CPU, whose read_format has PERF_FORMAT_TOTAL_TIME_ENABLED. False for -1. */
 bool cpu_event_is_alive(int descriptor);

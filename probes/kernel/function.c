@@ -107,13 +107,6 @@ static struct site *new_site(struct probes *probes, const struct kernel_function
     return request.has_kprobes ? &site->kprobe.site : NULL;
 }
 
-/* As with the kernel's own kprobes, a plain name need not say its module. */
-static void find_in_modules(struct probes *probes, const char *name, GPtrArray *functions)
-{
-    if (!pattern_is_wild(name))
-        kernel_functions_find(probes->arena, "*", name, functions, NULL);
-}
-
 static bool match_form(struct probes *probes, const struct probe_point *point, const char *form, GPtrArray *sites,
                        GError **error)
 {
@@ -138,8 +131,6 @@ static bool match_form(struct probes *probes, const struct probe_point *point, c
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
     if ((names_module && !modules) || !kernel_functions_find(probes->arena, modules, pattern, functions, error))
         return false;
-    if (*request.start && !modules && !functions->len)
-        find_in_modules(probes, pattern, functions);
     request.matches = pattern_is_wild(pattern) ? functions->len : 0;
     FOR_EACH (const struct kernel_function *, function, functions) {
         struct site *site = new_site(probes, function, request);
@@ -162,18 +153,14 @@ static bool match(struct probes *probes, const struct probe_point *point, GPtrAr
 static void suggest(struct probes *probes, const struct probe_point *point, GPtrArray *spellings)
 {
     int form = point_next_fit(point, forms, 0);
-    if (form < 0 || strstr(forms[form], "module("))
+    if (form < 0 || !g_str_has_prefix(forms[form], "kernel"))
         return;
-    const char *name = point_argument(point, 0)->text;
+    g_autofree char *pattern = g_strdup_printf("%.1s*", point_argument(point, 0)->text);
     g_autoptr(GPtrArray) functions = g_ptr_array_new();
-    find_in_modules(probes, name, functions);
-    const char *start = functions->len ? "kprobe" : point->parts[0].name;
-    g_autofree char *pattern = g_strdup_printf("%.1s*", name);
-    if (!functions->len)
-        kernel_functions_find(probes->arena, NULL, pattern, functions, NULL);
+    kernel_functions_find(probes->arena, NULL, pattern, functions, NULL);
     FOR_EACH (const struct kernel_function *, function, functions)
         if (function_index < MOST_SUGGESTIONS)
-            g_ptr_array_add(spellings, arena_printf(probes->arena, "%s.function(\"%s\")%s", start, function->name,
+            g_ptr_array_add(spellings, arena_printf(probes->arena, "kernel.function(\"%s\")%s", function->name,
                                                     strrchr(forms[form], 'S') + strlen("S)")));
 }
 

@@ -91,6 +91,7 @@ bool cpu_event_reopen(struct cpu_event *event, int64_t since_ns)
     if (link >= 0)
         close(link);
     bool is_open = cpu_event_open(event), is_offline = !is_open && errno == ENODEV;
+    /* After a failure to open it, the silence has already begun. */
     if (!is_offline && (!event->silent_since_ns || event->cause != SILENCE_NEW_CPU))
         begin_silence(event, SILENCE_NEW_CPU, since_ns);
     if (is_open)

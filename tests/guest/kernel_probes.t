@@ -21,10 +21,7 @@ losetup -d /dev/loop0
 rm /dev/shm/disk
 
 refuses "a module that is not loaded is named" "module 'ext2' is not loaded" 'probe module("ext2").function("*") { }'
-refuses "a module's function leads to a form that finds it" "did you mean 'kprobe.function\(.p9_client_read.\)'" \
-    'probe kernel.function("p9_client_read") { }'
-run -l 'kprobe.function("p9_client_read")'
-is "which needs no module's name" "$out$err" 'kprobe.module("9pnet").function("p9_client_read")'
-run -e 'probe kprobe.function("qqqqqqqqqqqqqqqqqqqqqqqq") { }'
-unlike "no other form is offered for a name that is nowhere" "$err" 'did you mean'
+run -e 'probe kernel.function("p9_client_read") { }'
+like "a module's function is not the kernel's" "$err" 'no probe point matches'
+unlike "and no form is offered that would fail too" "$err" 'did you mean .kprobe'
 done_testing
